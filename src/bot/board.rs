@@ -1,13 +1,13 @@
 //! What people see of a run: its status comment, its check, and the word to whoever must act next.
 
-use super::desk::{Desk, branch_ref};
+use super::desk::Desk;
 use super::marker::Marker;
 use super::say::{self, View};
 use super::subject::Subject;
 use crate::engine::Status;
 use crate::error::{Error, Result};
 use crate::forge::{Check, CheckState, PullState};
-use crate::git::{Sha, Update};
+use crate::git::{Sha, Update, branch_ref};
 use crate::pipeline::Kind;
 use crate::run::{Commission, Delivery, Display, Run, Source};
 

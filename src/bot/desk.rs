@@ -14,7 +14,7 @@ use super::sweep::Memory;
 use super::{Bot, Errand, Outfit, Topic};
 use crate::error::{Error, Result};
 use crate::forge::{Forge, RepoName, Repository, User};
-use crate::git::{Identity, Pushed, Repo, Sha, Update};
+use crate::git::{Identity, Pushed, Repo, Sha, Update, branch_ref};
 use crate::run::Run;
 use crate::text::{one_line, quoted};
 
@@ -82,10 +82,6 @@ impl Bot {
         };
         Ok(mirrors.filter_map(name).collect())
     }
-}
-
-pub fn branch_ref(branch: &str) -> String {
-    format!("refs/heads/{branch}")
 }
 
 impl Desk {

@@ -10,7 +10,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::catalog::Catalog;
 use super::command::Command;
 use super::decide::{LIFETIME, SKEW};
-use super::desk::{Desk, Refs, branch_ref};
+use super::desk::{Desk, Refs};
 use super::stock::{self, Stocked};
 use super::subject::Subject;
 use super::{Attended, Topic, check};
@@ -18,7 +18,7 @@ use crate::config::Config;
 use crate::engine::Status;
 use crate::error::{Error, Result};
 use crate::forge::PullState;
-use crate::git::{Pushed, Update};
+use crate::git::{Pushed, Update, branch_ref};
 use crate::pipeline::Trigger;
 use crate::run::{Reason, RunId, Summary};
 

@@ -7,7 +7,7 @@ use super::lock::RunLock;
 use super::{disk, output, trust};
 use crate::engine::Status;
 use crate::error::{Error, Result};
-use crate::git::{Identity, Repo, Sha};
+use crate::git::{Identity, Repo, Sha, branch_ref};
 use crate::run::{Origin, Run, RunId, StateKey, Summary};
 use crate::text::quoted;
 
@@ -137,7 +137,7 @@ impl Runs {
     /// Git cannot keep a branch `a` beside a branch `a/b`.
     fn check_branch_names(&self) -> Result<()> {
         for name in ["attractor", "attractor/run", "attractor/result"] {
-            if self.repo.tip(&format!("refs/heads/{name}"))?.is_some() {
+            if self.repo.tip(&branch_ref(name))?.is_some() {
                 return Err(Error::new(format!(
                     "the branch `{name}` is in the way: runs are stored in branches under `{name}/`"
                 ))

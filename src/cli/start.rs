@@ -15,7 +15,7 @@ use crate::agent::Agents;
 use crate::engine::{Answer, Inputs, Status};
 use crate::error::{Error, Result};
 use crate::exec::Secrets;
-use crate::git::Repo;
+use crate::git::{Repo, branch_name};
 use crate::lint::{self, Valid};
 use crate::pipeline::{Severity, discovery};
 use crate::run::{Manifest, Origin, Run, Settings, check_runnable, drive};
@@ -167,9 +167,7 @@ async fn apply(repo: &Repo, run: &Run, branch: &str) -> Result<bool> {
     let Some(result) = run.checkpoint.published else { return Ok(false) };
     let applied = match repo.current_branch()? {
         Some(current) if current == branch => repo.fast_forward(result).await,
-        _ => {
-            Err(Error::new(format!("{} is no longer checked out", branch.trim_start_matches("refs/heads/"))))
-        }
+        _ => Err(Error::new(format!("{} is no longer checked out", branch_name(branch).unwrap_or(branch)))),
     };
     let hint = format!("take it when you are ready, with `git merge {}`", run.manifest.run.result_branch());
     applied.map(|()| true).map_err(|why| why.about("the result was not applied").hint(hint))

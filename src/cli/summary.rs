@@ -7,6 +7,7 @@ use super::output::{self, BAD, GOOD, PENDING, STRONG, paint};
 use super::runs::{KEY_VARIABLE, Runs};
 use crate::agent::Agents;
 use crate::engine::{Status, Tokens, paths};
+use crate::git::branch_name;
 use crate::run::{Origin, Question, Run, Step};
 use crate::text::{one_line, printable, shell_word};
 
@@ -107,7 +108,7 @@ impl<'a> View<'a> {
         let run = self.run;
         let published = run.checkpoint.published.zip(run.result_ref()).map(|(commit, name)| {
             let also = if self.is_applied { " and on your branch" } else { "" };
-            format!("Its result, {}, is on {}{also}.", commit.short(), name.trim_start_matches("refs/heads/"))
+            format!("Its result, {}, is on {}{also}.", commit.short(), branch_name(&name).unwrap_or(&name))
         });
         let rest = match (self.status, self.has_uncommitted_work) {
             _ if run.manifest.simulated => {

@@ -13,7 +13,7 @@ use super::runs::Runs;
 use super::{menu, summary};
 use crate::engine::{Answer, Selection, time_until};
 use crate::error::{Error, Result};
-use crate::git::{Authorship, Sha};
+use crate::git::{Authorship, Sha, branch_ref};
 use crate::pipeline::{Meaning, Node};
 use crate::run::{Event, Host, Origin, Question, Reply, Run, Writeup};
 use crate::text::{printable, quoted};
@@ -119,7 +119,7 @@ impl Host for Terminal<'_> {
 
     async fn publish(&self, run: &mut Run, head: Sha) -> Result<()> {
         let branch = run.manifest.run.result_branch();
-        let name = format!("refs/heads/{branch}");
+        let name = branch_ref(&branch);
         self.runs.repo.unlock_ref(&name);
         match self.runs.repo.tip(&name)? {
             Some(tip) if tip == head => {}

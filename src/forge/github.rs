@@ -16,7 +16,7 @@ use super::http::segment;
 use super::rest::Rest;
 use super::{BranchRules, FailedCheck, Labelling, Push, RepoName, ReviewThread, wire};
 use crate::error::{Attempt, Result};
-use crate::git::Sha;
+use crate::git::{Sha, branch_ref};
 
 const WEEK_SECONDS: i64 = 7 * 24 * 60 * 60;
 
@@ -136,7 +136,7 @@ impl Flavour for GitHub {
     }
 
     async fn last_push(&self, rest: &Rest, branch: &str) -> Result<Option<Push>> {
-        let name = format!("refs/heads/{branch}");
+        let name = branch_ref(branch);
         let route = rest.route(format!("/activity?ref={}&direction=desc&per_page=1", segment(&name)));
         let push = |activity: Activity| {
             Some(Push {

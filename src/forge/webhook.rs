@@ -6,6 +6,7 @@ use serde::de::IgnoredAny;
 use sha2::Sha256;
 
 use super::RepoName;
+use crate::git::branch_name;
 
 /// Both forges sign the body under this name.
 pub const SIGNATURE_HEADER: &str = "x-hub-signature-256";
@@ -104,7 +105,7 @@ impl Delivery {
     }
 
     fn moves(&self, repository: &Repository) -> bool {
-        let branch = self.pushed.as_deref().and_then(|name| name.strip_prefix("refs/heads/"));
+        let branch = self.pushed.as_deref().and_then(branch_name);
         branch.is_some() && branch == repository.default_branch.as_deref()
     }
 

@@ -7,6 +7,7 @@ mod history;
 mod import;
 mod lfs;
 mod mirror;
+mod names;
 mod nested;
 mod overlay;
 mod private;
@@ -28,6 +29,7 @@ mod worktree;
 
 pub use checkpoint::Work;
 pub use commit::{Authorship, CommitData, Identity};
+pub use names::{branch_name, branch_ref};
 pub use program::{Pushed, Update, lfs_version, version, without_git_environment};
 pub use remote::Remote;
 pub use replay::{Overlap, Replayed};

@@ -140,8 +140,7 @@ fn refspecs(patterns: &[String]) -> Vec<String> {
 
 /// Where a mirror keeps its copy of one of the remote's refs.
 fn tracking(name: &str) -> String {
-    name.strip_prefix("refs/heads/")
-        .map_or_else(|| name.into(), |branch| format!("refs/remotes/origin/{branch}"))
+    super::branch_name(name).map_or_else(|| name.into(), |branch| format!("refs/remotes/origin/{branch}"))
 }
 
 fn matches(pattern: &str, name: &str) -> bool {

@@ -8,7 +8,7 @@ use gix::ObjectId;
 use gix::refs::transaction::{PreviousValue, RefEdit};
 use serde::{Deserialize, Serialize};
 
-use super::Identity;
+use super::{Identity, branch_ref};
 use crate::error::{Attempt, Error, Result};
 
 /// The id of a commit, tree or blob.
@@ -93,7 +93,7 @@ impl Repo {
         let origin = self.gix.try_find_reference("refs/remotes/origin/HEAD")?;
         let origin = origin.and_then(|head| head.target().try_name().map(ToString::to_string));
         let exists = |name: &String| self.tip(name).is_ok_and(|tip| tip.is_some());
-        let usual = ["main", "master"].into_iter().map(|name| format!("refs/heads/{name}")).find(exists);
+        let usual = ["main", "master"].into_iter().map(branch_ref).find(exists);
         let name = origin.or(usual).or(self.current_branch()?).unwrap_or_else(|| "main".into());
         Ok(name.trim_start_matches("refs/remotes/origin/").trim_start_matches("refs/heads/").to_owned())
     }

@@ -1,11 +1,10 @@
 //! The review branch and its pull request: where a gate shows work, and where a result waits to be taken.
 
 use super::ForgeHost;
-use crate::bot::desk::branch_ref;
 use crate::bot::say;
 use crate::error::{Error, Result};
 use crate::forge::{Proposed, PullState};
-use crate::git::Sha;
+use crate::git::{Sha, branch_ref};
 use crate::run::{Offer, Run};
 use crate::text::quoted;
 

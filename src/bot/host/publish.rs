@@ -3,10 +3,9 @@
 
 use super::ForgeHost;
 use super::protected::protected_changes;
-use crate::bot::desk::branch_ref;
 use crate::bot::say;
 use crate::error::{Error, Result};
-use crate::git::{Overlap, Replayed, Sha};
+use crate::git::{Overlap, Replayed, Sha, branch_ref};
 use crate::run::{Delivery, Run, Source};
 use crate::text::quoted;
 

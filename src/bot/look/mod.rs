@@ -16,13 +16,13 @@ use super::Attended;
 use super::catalog::Catalog;
 use super::command::Command;
 use super::decide::{Access, Accesses, LIFETIME, Scene, Sighting, Thread, Usage};
-use super::desk::{Desk, Refs, branch_ref};
+use super::desk::{Desk, Refs};
 use super::marker::Marker;
 use super::stock::{self, Stocked};
 use super::subject::Subject;
 use crate::error::{Error, Result};
 use crate::forge::{Issue, Pull, User};
-use crate::git::Sha;
+use crate::git::{Sha, branch_ref};
 use crate::run::{Run, RunId};
 
 /// Runs that have ended are opened only if they are among a subject's latest.

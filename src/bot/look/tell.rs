@@ -5,12 +5,12 @@ use jiff::Timestamp;
 use super::{Look, head_ref};
 use crate::bot::check;
 use crate::bot::decide::Query;
-use crate::bot::desk::{Desk, branch_ref};
+use crate::bot::desk::Desk;
 use crate::bot::marker::Marker;
 use crate::bot::say::{self, Remark};
 use crate::error::{Error, Result};
 use crate::forge::{Check, Comment, Pull};
-use crate::git::Sha;
+use crate::git::{Sha, branch_ref};
 use crate::run::Cause;
 
 impl Look<'_> {

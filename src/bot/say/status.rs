@@ -8,7 +8,7 @@ use crate::bot::{RELAY, check};
 use crate::engine::Status;
 use crate::error::{Error, Result};
 use crate::forge::{Check, CheckState};
-use crate::git::{Sha, TreeFiles};
+use crate::git::{Sha, TreeFiles, branch_name};
 use crate::pipeline::{Files, Outcome};
 use crate::render;
 use crate::run::{Asked, Commission, Delivery, Display, Hazard, Reason, Run, Source, Step};
@@ -101,7 +101,7 @@ impl<'a> View<'a> {
         let run = self.run;
         let why = reason(run, 1000).map(|reason| format!("**Why:** {reason}.\n\n")).unwrap_or_default();
         let delivery = self.delivery().map(|text| text + self.word_on_ci() + "\n\n").unwrap_or_default();
-        let kept = match self.stored_as.strip_prefix("refs/heads/") {
+        let kept = match branch_name(self.stored_as) {
             Some(branch) => format!("on the branch {}", code(branch)),
             None => format!("under the ref {}", code(self.stored_as)),
         };

@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::error::Result;
 use crate::forge::rest::Rest;
 use crate::forge::{Push, wire};
+use crate::git::branch_ref;
 
 /// The feed cannot be filtered, so the search has to end somewhere.
 const FURTHEST_BACK: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -25,7 +26,7 @@ struct Entry {
 }
 
 pub async fn last_push(rest: &Rest, branch: &str) -> Result<Option<Push>> {
-    let (name, oldest) = (format!("refs/heads/{branch}"), Timestamp::now() - FURTHEST_BACK);
+    let (name, oldest) = (branch_ref(branch), Timestamp::now() - FURTHEST_BACK);
     let moves_branch = |entry: &Entry| {
         matches!(&*entry.op_type, "commit_repo" | "delete_branch")
             && [&name, branch].contains(&&*entry.ref_name)

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::folder::{Folder, MANIFEST, Versioned};
 use crate::engine::State;
 use crate::error::{Attempt, Error, Result};
-use crate::git::{CommitData, Repo, Sha};
+use crate::git::{CommitData, Repo, Sha, branch_ref};
 use crate::run::record::{Checkpoint, FORMAT};
 use crate::run::{Delivery, Manifest, Origin, Seal, StateKey, seal};
 
@@ -98,10 +98,10 @@ impl Summary {
     pub fn result_ref(&self) -> Option<String> {
         let id = &self.manifest.run;
         self.checkpoint.published.map(|_| match (&self.manifest.origin, &self.checkpoint.delivery) {
-            (Origin::Terminal { .. }, _) => format!("refs/heads/{}", id.result_branch()),
+            (Origin::Terminal { .. }, _) => branch_ref(&id.result_branch()),
             (_, Some(Delivery::Patch)) => id.patch_ref(),
-            (_, Some(Delivery::Offered { .. })) => format!("refs/heads/{}", id.review_branch()),
-            (Origin::Forge(commission), _) => format!("refs/heads/{}", commission.branch),
+            (_, Some(Delivery::Offered { .. })) => branch_ref(&id.review_branch()),
+            (Origin::Forge(commission), _) => branch_ref(&commission.branch),
         })
     }
 }
