@@ -11,6 +11,7 @@ mod errors;
 #[path = "../fake_model/mod.rs"]
 mod fake_model;
 mod forge_runs;
+mod formats;
 mod gates;
 mod gc;
 mod harnesses;
