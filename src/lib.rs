@@ -37,6 +37,7 @@ mod agent;
 mod run;
 
 mod bot;
+mod local;
 
 mod actions;
 mod server;

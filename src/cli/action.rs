@@ -3,15 +3,16 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use super::arguments::{Action, ActionCommand, Format, Operator, Sandbox, Validate};
+use super::arguments::{Action, ActionCommand, Format, Keys, Operator, Sandbox, Validate};
 use super::outfit::{Site, given, model_keys};
-use super::{Exit, disk, output, stop_on_signal, validate};
+use super::{Exit, output, stop_on_signal, validate};
 use crate::actions::{self, Wish, runner};
 use crate::bot::{self, Door, Job};
 use crate::error::{Attempt, Error, Result};
 use crate::exec::Secrets;
-use crate::forge::{Credentials, Kind};
+use crate::forge::Kind;
 use crate::lint;
+use crate::local::disk;
 use crate::text::{Pattern, one_line, pattern};
 
 pub fn action(arguments: Action) -> Exit {
@@ -70,10 +71,10 @@ fn work(
     // On the stream that carries the runner's commands, so that no line can overtake them.
     tracing_subscriber::fmt().with_writer(std::io::stdout).with_ansi(false).with_target(false).init();
     // The token has a default, so an App is what was meant.
-    let credentials = operator.app(missing)?.or(given(operator.token.as_deref()).map(Credentials::Token));
+    let credentials = operator.keys.credentials(missing)?;
     let credentials = credentials.ok_or_else(|| missing("token", "a token, such as `github.token`"))?;
     let data_folder = operator.data_folder(runner::variable::<PathBuf>("RUNNER_TEMP")?.join("attractor"))?;
-    let state_key = given(operator.state_key.as_deref());
+    let state_key = given(operator.keys.state_key.as_deref());
     if look_only {
         operator.sandbox = Sandbox::Off;
     }
@@ -99,7 +100,8 @@ fn work(
 /// Whoever writes the settings also writes the workflow. So `env` may ask for any of the step's
 /// variables, but for the runner's own and those that hold one of the bot's keys.
 fn bound_sandbox(operator: &mut Operator) {
-    let keys = [&operator.token, &operator.app_key, &operator.state_key, &operator.signing_key];
+    let Keys { token, app_key, state_key, signing_key, .. } = &operator.keys;
+    let keys = [token, app_key, state_key, signing_key];
     let keys = Secrets::new(keys.into_iter().flatten().cloned().chain(model_keys()));
     let is_harmless = |value: &[u8]| keys.found_in(value).is_ok_and(|found| found.is_empty());
     let harmless = std::env::vars_os().filter(|(_, value)| is_harmless(value.as_encoded_bytes()));

@@ -2,19 +2,20 @@
 
 use std::path::Path;
 
-use super::arguments::Doctor;
+use super::arguments::{Doctor, Keys};
 use super::init::checkout::{Checkout, RELAY, VALIDATE, WORKER};
 use super::init::drift;
-use super::outfit::{given, private_key};
+use super::outfit::{given, missing_flag};
 use super::output::{BAD, GOOD, PENDING, paint};
-use super::{Exit, disk, output};
+use super::{Exit, output};
 use crate::agent::{Agents, Provider, Providers};
 use crate::config::Runner;
 use crate::error::{Error, Result};
 use crate::exec::{Secrets, sandbox};
-use crate::forge::{Account, Credentials, Kind, RepoName};
+use crate::forge::{Account, Credentials, RepoName};
 use crate::git::{self, SigningKey};
 use crate::lint::{self, Diagnostic};
+use crate::local::disk;
 use crate::pipeline::{ModelSettings, Severity};
 use crate::run::StateKey;
 use crate::text::{counted, printable};
@@ -36,7 +37,7 @@ pub async fn doctor(arguments: Doctor) -> Result<Exit> {
         ("git", git(checkout.as_ref()).await),
         ("sandbox", vec![sandbox()]),
         ("agents", agents_for(&agents, checkout.as_ref())),
-        ("keys", keys(&arguments)),
+        ("keys", keys(&arguments.keys)),
     ];
     if let Some(checkout) = &checkout {
         report.extend([
@@ -51,7 +52,7 @@ pub async fn doctor(arguments: Doctor) -> Result<Exit> {
         ));
     }
 
-    let secrets = Secrets::with_environment(arguments.token.clone());
+    let secrets = Secrets::with_environment(arguments.keys.token.clone());
     let mut exit = Exit::Success;
     for (topic, finding) in report.iter().flat_map(|(topic, all)| all.iter().map(move |one| (topic, one))) {
         let (style, level, text, fix) = match finding {
@@ -103,7 +104,7 @@ fn agents_for(agents: &Agents, checkout: Option<&Checkout>) -> Vec<Finding> {
     [usual].into_iter().chain(refusals).collect()
 }
 
-fn keys(arguments: &Doctor) -> Vec<Finding> {
+fn keys(keys: &Keys) -> Vec<Finding> {
     let providers = Providers::from_environment();
     let names =
         Vec::from_iter(Provider::ALL.into_iter().filter(|one| providers.has_key(*one)).map(Provider::id));
@@ -111,9 +112,8 @@ fn keys(arguments: &Doctor) -> Vec<Finding> {
         [] => None,
         names => Some(format!("a model key is set for {}", names.join(" and "))),
     });
-    let state = given(arguments.state_key.as_deref()).map(|key| StateKey::new(&key)).transpose();
-    let signing = private_key(arguments.signing_key.as_deref(), "signing-key")
-        .and_then(|key| key.as_deref().map(SigningKey::new).transpose());
+    let state = given(keys.state_key.as_deref()).map(|key| StateKey::new(&key)).transpose();
+    let signing = keys.signing_key().and_then(|key| key.as_deref().map(SigningKey::new).transpose());
     let all = [
         models,
         state.map(|key| key.map(|_| "the state key is usable".into())),
@@ -151,17 +151,14 @@ fn workflows(checkout: &Checkout) -> Vec<Finding> {
 }
 
 async fn access(arguments: &Doctor, repo: &RepoName, has_worker: bool) -> Result<Vec<Finding>> {
-    let app = given(arguments.app_id.as_deref()).zip(private_key(arguments.app_key.as_deref(), "app-key")?);
-    let is_app = app.is_some();
-    let credentials = app.map(|(id, key)| Credentials::App { id, key });
-    let Some(credentials) = credentials.or(given(arguments.token.as_deref()).map(Credentials::Token)) else {
+    let missing = |flag: &str, what: &str| missing_flag("doctor", flag, what);
+    let Some(credentials) = arguments.keys.credentials(missing)? else {
         let why = Error::new(format!("{repo} was not checked"));
         return Ok(vec![Doubt(why.hint("set ATTRACTOR_TOKEN, or ATTRACTOR_APP_ID and ATTRACTOR_APP_KEY"))]);
     };
-    let usual_url = (arguments.forge == Kind::Github).then(|| "https://github.com".to_owned());
-    let web_url = (given(arguments.forge_url.as_deref()).or(usual_url))
-        .ok_or_else(|| Error::new("the forge's address is not known").hint("pass `--forge-url`"))?;
-    let account = Account::connect(arguments.forge, &web_url, None, credentials)?;
+    let (is_app, web_url) =
+        (matches!(credentials, Credentials::App { .. }), arguments.forge.web_url(missing)?);
+    let account = Account::connect(arguments.forge.kind, &web_url, None, credentials)?;
     let lacks = account.audit(repo).await.map_err(|error| error.about(repo))?;
     let mut findings = Vec::from_iter(lacks.into_iter().map(|lack| {
         if lack.stops_the_bot { Fault(lack.what.about(repo)) } else { Doubt(lack.what.about(repo)) }

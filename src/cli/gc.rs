@@ -6,12 +6,11 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::lock::RunLock;
-use super::runs::Runs;
-use super::{Exit, disk, output};
+use super::{Exit, output};
 use crate::engine::{Status, time_until};
 use crate::error::Result;
 use crate::git::Scratch;
+use crate::local::{RunLock, Runs, disk};
 use crate::run::{RunId, Summary};
 use crate::text::counted;
 
@@ -19,7 +18,8 @@ pub fn gc() -> Result<Exit> {
     let runs = Runs::here()?;
     let keep = disk::settings(&runs.repo)?.keep;
     // Before the runs, since removing one takes its lock file too.
-    let left_over = [(remove_worktrees()?, "worktree"), (remove_lock_files(&runs)?, "lock file")];
+    let left_over =
+        [(remove_worktrees(&runs.work_folder)?, "worktree"), (remove_lock_files(&runs)?, "lock file")];
     let mut removed_any = false;
     for run in runs.all()? {
         if has_expired(&runs, &run, keep)? && remove_run(&runs, &run)? {
@@ -63,12 +63,11 @@ fn remove_run(runs: &Runs, run: &Summary) -> Result<bool> {
     Ok(is_removed)
 }
 
-fn remove_worktrees() -> Result<usize> {
-    let folder = Runs::work_folder();
-    let before = entries(&folder);
+fn remove_worktrees(folder: &Path) -> Result<usize> {
+    let before = entries(folder);
     if !before.is_empty() {
         // Making a folder here sweeps away those whose process has gone.
-        drop(Scratch::new(&folder, "gc")?);
+        drop(Scratch::new(folder, "gc")?);
     }
     Ok(before.iter().filter(|path| !path.exists()).count())
 }

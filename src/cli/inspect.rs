@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 
 use super::arguments::{Diff, Drawing, Graph, List, Logs, Status};
 use super::output::{BAD, FAINT, GOOD, STRONG, paint};
-use super::runs::Runs;
 use super::summary::{View, styled};
-use super::{Exit, disk, output, progress};
+use super::{Exit, output, progress};
 use crate::error::{Error, Result};
 use crate::git::Sha;
 use crate::lint;
+use crate::local::{Runs, disk};
 use crate::pipeline::{Loaded, Severity, discovery};
 use crate::render::{self, Marks};
 use crate::run::{Run, Step, Summary};

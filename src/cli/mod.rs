@@ -1,25 +1,20 @@
-//! The command line: arguments, terminal output and the local host.
+//! The command line: arguments and terminal output.
 
 mod action;
 mod arguments;
-mod disk;
 mod doctor;
 mod gc;
 mod init;
 mod inspect;
-mod lock;
-mod menu;
 mod outfit;
 mod output;
 mod progress;
 mod resume;
-mod runs;
 mod serve;
 mod start;
 mod steer;
 mod summary;
 mod terminal;
-mod trust;
 mod validate;
 
 use std::process::ExitCode;
@@ -30,6 +25,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::engine::Status;
 use crate::error::{Attempt, Result};
+use crate::local::{Runs, disk};
 use arguments::{Arguments, Command};
 
 #[derive(Clone, Copy)]
@@ -50,6 +46,12 @@ impl From<Status> for Exit {
             Status::Failed | Status::Cancelled => Self::Failure,
             Status::Running | Status::Waiting | Status::Held => Self::Paused,
         }
+    }
+}
+
+impl Runs {
+    fn here() -> Result<Self> {
+        Self::around(&disk::current_folder()?, output::warning)
     }
 }
 

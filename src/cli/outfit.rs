@@ -1,4 +1,4 @@
-//! Setting the bot up, as `serve` and `action` both do.
+//! Setting the bot up, as `serve` and `action` do and as `doctor` checks.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use super::arguments::{Operator, Sandbox};
+use super::arguments::{Forge, Keys, Operator, Sandbox};
 use crate::agent::{Agents, Providers};
 use crate::bot::{Bot, Door, Outfit};
 use crate::error::{Attempt, Error, Result};
@@ -15,6 +15,8 @@ use crate::exec::sandbox::{self, Policy};
 use crate::forge::{Account, Credentials, Kind};
 use crate::git::SigningKey;
 use crate::run::{Settings, StateKey};
+
+pub const GITHUB: &str = "https://github.com";
 
 /// Seals the runs that need no secret, so that every checkpoint has one form.
 const OPEN_KEY: &str = "attractor: no state key was given";
@@ -31,17 +33,40 @@ pub struct Site<'a> {
     pub webhook_secret: Option<&'a str>,
 }
 
-impl Operator {
-    /// The App, if any of it is given. `missing` words the lack of a setting, from its name and meaning.
-    pub(super) fn app(&self, missing: fn(&str, &str) -> Error) -> Result<Option<Credentials>> {
+/// Words the lack of a setting, from its name and its meaning.
+pub type Missing = fn(&str, &str) -> Error;
+
+/// The lack of a flag, or of the variable that stands for it.
+pub fn missing_flag(command: &str, flag: &str, what: &str) -> Error {
+    let variable = flag.to_uppercase().replace('-', "_");
+    Error::new(format!("`{command}` needs {what}"))
+        .hint(format!("set ATTRACTOR_{variable}, or pass `--{flag}`"))
+}
+
+impl Forge {
+    pub(super) fn web_url(&self, missing: Missing) -> Result<String> {
+        let usual = (self.kind == Kind::Github).then(|| GITHUB.to_owned());
+        given(self.url.as_deref()).or(usual).ok_or_else(|| missing("forge-url", "the forge's web address"))
+    }
+}
+
+impl Keys {
+    /// The App, if any of it is given, or else the token.
+    pub(super) fn credentials(&self, missing: Missing) -> Result<Option<Credentials>> {
         match (given(self.app_id.as_deref()), private_key(self.app_key.as_deref(), "app-key")?) {
             (Some(id), Some(key)) => Ok(Some(Credentials::App { id, key })),
             (Some(_), None) => Err(missing("app-key", "the App's private key")),
             (None, Some(_)) => Err(missing("app-id", "the App's id")),
-            (None, None) => Ok(None),
+            (None, None) => Ok(given(self.token.as_deref()).map(Credentials::Token)),
         }
     }
 
+    pub(super) fn signing_key(&self) -> Result<Option<String>> {
+        private_key(self.signing_key.as_deref(), "signing-key")
+    }
+}
+
+impl Operator {
     pub(super) fn data_folder(&self, usual: PathBuf) -> Result<PathBuf> {
         let folder = self.data_dir.clone().unwrap_or(usual);
         (fs::create_dir_all(&folder).and_then(|()| folder.canonicalize()))
@@ -51,7 +76,7 @@ impl Operator {
 
     /// It needs a runtime, and sends nothing.
     pub(super) fn bot(&self, site: Site<'_>, stop: CancellationToken) -> Result<Bot> {
-        let signing_key = private_key(self.signing_key.as_deref(), "signing-key")?;
+        let signing_key = self.keys.signing_key()?;
         let (Credentials::Token(credential) | Credentials::App { key: credential, .. }) = &site.credentials;
         let keys = [Some(&**credential), site.state_key, site.webhook_secret, signing_key.as_deref()];
         let keys: Vec<_> = keys.into_iter().flatten().map(str::to_owned).collect();
@@ -83,7 +108,7 @@ impl Operator {
             );
         }
         let key_files =
-            [&self.app_key, &self.signing_key].into_iter().filter_map(|key| given(key.as_deref()));
+            [&self.keys.app_key, &self.keys.signing_key].into_iter().filter_map(|key| given(key.as_deref()));
         let policy = Policy {
             variables: self.allow_env.clone(),
             readable: self.allow_read.clone(),
@@ -133,7 +158,7 @@ pub fn given(value: Option<&str>) -> Option<String> {
 }
 
 /// A key is given as its text, in which `\n` may stand for a line's end, or as the path of its file.
-pub fn private_key(value: Option<&str>, flag: &str) -> Result<Option<String>> {
+fn private_key(value: Option<&str>, flag: &str) -> Result<Option<String>> {
     let read = |value: String| {
         if value.contains("-----BEGIN") {
             return Ok(value.replace("\\n", "\n").replace("\r\n", "\n"));

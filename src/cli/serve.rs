@@ -6,18 +6,19 @@ use std::path::Path;
 
 use tokio::net::TcpListener;
 
-use super::arguments::{LogFormat, Operator, Serve};
-use super::outfit::{Site, given};
-use super::{Exit, disk, stop_on_signal};
+use super::arguments::{Keys, LogFormat, Serve};
+use super::outfit::{Site, given, missing_flag};
+use super::{Exit, stop_on_signal};
 use crate::bot::Door;
 use crate::error::{Attempt, Error, Result};
-use crate::forge::{Credentials, Kind};
+use crate::forge::Credentials;
+use crate::local::disk;
 use crate::run::StateKey;
 use crate::server::{self, Options};
 
 pub fn serve(arguments: Serve) -> Result<Exit> {
     let operator = &arguments.operator;
-    let credentials = credentials(operator)?;
+    let credentials = credentials(&operator.keys)?;
     let webhook_secret = given(arguments.webhook_secret.as_deref());
     if webhook_secret.is_none() && arguments.repos.is_empty() && matches!(credentials, Credentials::Token(_))
     {
@@ -25,18 +26,17 @@ pub fn serve(arguments: Serve) -> Result<Exit> {
             "set ATTRACTOR_WEBHOOK_SECRET; or name each repository with `--repo`, to poll it instead",
         ));
     }
-    let usual_url = (arguments.forge == Kind::Github).then(|| "https://github.com".to_owned());
-    let forge_url = given(arguments.forge_url.as_deref()).or(usual_url);
-    let forge_url = forge_url.ok_or_else(|| missing("forge-url", "the forge's web address"))?;
+    let forge_url = arguments.forge.web_url(missing)?;
 
     let data_folder = operator.data_folder(disk::cache_folder().join("server"))?;
     start_logging(arguments.log_format);
-    let state_key = given(operator.state_key.as_deref()).map_or_else(|| kept_state_key(&data_folder), Ok)?;
+    let state_key =
+        given(operator.keys.state_key.as_deref()).map_or_else(|| kept_state_key(&data_folder), Ok)?;
 
     tokio::runtime::Runtime::new().trying_to("start")?.block_on(async {
         let site = Site {
             door: Door::Server,
-            forge: arguments.forge,
+            forge: arguments.forge.kind,
             web_url: &forge_url,
             api_url: None,
             credentials,
@@ -65,16 +65,13 @@ fn start_logging(format: LogFormat) {
     }
 }
 
-fn credentials(operator: &Operator) -> Result<Credentials> {
-    match (given(operator.token.as_deref()), operator.app(missing)?) {
-        (Some(token), None) => Ok(Credentials::Token(token)),
-        (None, Some(app)) => Ok(app),
-        (None, None) => {
-            Err(missing("token", "the access token of the bot's account, or `--app-id` and `--app-key`"))
-        }
-        (Some(_), Some(_)) => {
+fn credentials(keys: &Keys) -> Result<Credentials> {
+    match keys.credentials(missing)? {
+        Some(Credentials::App { .. }) if given(keys.token.as_deref()).is_some() => {
             Err(Error::new("`serve` was given both a token and an App").hint("leave one of them out"))
         }
+        Some(credentials) => Ok(credentials),
+        None => Err(missing("token", "the access token of the bot's account, or `--app-id` and `--app-key`")),
     }
 }
 
@@ -102,6 +99,5 @@ fn kept_state_key(data_folder: &Path) -> Result<String> {
 }
 
 fn missing(flag: &str, what: &str) -> Error {
-    let variable = flag.to_uppercase().replace('-', "_");
-    Error::new(format!("`serve` needs {what}")).hint(format!("set ATTRACTOR_{variable}, or pass `--{flag}`"))
+    missing_flag("serve", flag, what)
 }

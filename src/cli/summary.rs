@@ -2,12 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::menu;
 use super::output::{self, BAD, GOOD, PENDING, STRONG, paint};
-use super::runs::{KEY_VARIABLE, Runs};
 use crate::agent::Agents;
 use crate::engine::{Status, Tokens, paths};
 use crate::git::branch_name;
+use crate::local::{KEY_VARIABLE, Runs, menu};
 use crate::run::{Origin, Question, Run, Step};
 use crate::text::{one_line, printable, shell_word};
 

@@ -1,4 +1,4 @@
-//! The host of a run that was started from the command line.
+//! The person who follows a run from the command line.
 
 use std::cell::Cell;
 use std::io::IsTerminal;
@@ -9,22 +9,17 @@ use tokio_util::sync::CancellationToken;
 
 use super::output::{self, FAINT, STRONG, paint};
 use super::progress::Progress;
-use super::runs::Runs;
-use super::{menu, summary};
-use crate::engine::{Answer, Selection, time_until};
-use crate::error::{Error, Result};
-use crate::git::{Authorship, Sha, branch_ref};
+use super::summary;
+use crate::engine::{Answer, time_until};
+use crate::error::Result;
+use crate::local::{Attendant, Runs, menu};
 use crate::pipeline::{Meaning, Node};
-use crate::run::{Event, Host, Origin, Question, Reply, Run, Writeup};
-use crate::text::{printable, quoted};
+use crate::run::{Event, Question, Run, Writeup};
+use crate::text::printable;
 
 pub struct Terminal<'a> {
     runs: &'a Runs,
     pub progress: Progress,
-    /// From `--answer`. It is for the gate that the run waits at, and for no later one.
-    answer: Cell<Option<Answer>>,
-    /// After an answer that matched nothing, `--auto-approve` must not decide instead.
-    was_misunderstood: Cell<bool>,
     /// Cleared when a question goes unanswered, since its reader would take the next line.
     can_prompt: Cell<bool>,
     /// Standard output is then for the one object alone.
@@ -33,17 +28,9 @@ pub struct Terminal<'a> {
 }
 
 impl<'a> Terminal<'a> {
-    pub fn new(runs: &'a Runs, answer: Option<Answer>, prints_json: bool, stop: CancellationToken) -> Self {
+    pub fn new(runs: &'a Runs, prints_json: bool, stop: CancellationToken) -> Self {
         let can_prompt = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
-        Self {
-            runs,
-            progress: Progress::new(),
-            answer: Cell::new(answer),
-            was_misunderstood: Cell::new(false),
-            can_prompt: Cell::new(can_prompt),
-            prints_json,
-            stop,
-        }
+        Self { runs, progress: Progress::new(), can_prompt: Cell::new(can_prompt), prints_json, stop }
     }
 
     async fn prompt(&self, run: &Run, question: &Question<'_>) -> Option<Answer> {
@@ -83,57 +70,20 @@ impl<'a> Terminal<'a> {
     }
 }
 
-impl Host for Terminal<'_> {
+impl Attendant for Terminal<'_> {
     fn observe(&self, _: &Run, event: Event<'_>) {
         match event {
             Event::Began(node) => self.progress.begin(node),
             Event::Finished(step) => self.progress.finish(step),
-            Event::Unmatched(answer) => {
-                self.was_misunderstood.set(true);
-                if let Selection::Named(name) = &answer.selection {
-                    output::warning(&Error::new(format!(
-                        "{} does not name one choice, so the gate is still open",
-                        quoted(name)
-                    )));
-                }
-            }
+            _ => {}
         }
     }
 
-    async fn ask(&self, run: &mut Run, question: &Question<'_>) -> Result<Reply> {
-        if let Some(answer) = self.answer.take() {
-            return Ok(Reply::Answer(answer));
-        }
-        let approves_all = matches!(run.manifest.origin, Origin::Terminal { auto_approve: true, .. });
-        if !self.was_misunderstood.take() && approves_all && question.choices.accepts(&Selection::Approve) {
-            return Ok(Reply::Answer(Answer {
-                selection: Selection::Approve,
-                text: String::new(),
-                by: "auto-approve".into(),
-            }));
-        }
-        let is_open = question.deadline.is_none_or(|deadline| deadline > Timestamp::now());
-        let answer = if self.can_prompt.get() && is_open { self.prompt(run, question).await } else { None };
-        Ok(answer.map_or(Reply::Later, Reply::Answer))
+    async fn ask(&self, run: &Run, question: &Question<'_>) -> Option<Answer> {
+        if self.can_prompt.get() { self.prompt(run, question).await } else { None }
     }
 
-    async fn publish(&self, run: &mut Run, head: Sha) -> Result<()> {
-        let branch = run.manifest.run.result_branch();
-        let name = branch_ref(&branch);
-        self.runs.repo.unlock_ref(&name);
-        match self.runs.repo.tip(&name)? {
-            Some(tip) if tip == head => {}
-            Some(tip) if Some(tip) != run.checkpoint.published || self.runs.repo.is_checked_out(&name)? => {
-                return Err(Error::new(format!("{branch} is checked out or has commits of yours"))
-                    .hint("rename it, then resume"));
-            }
-            tip => self.runs.repo.move_ref(&name, tip, head)?,
-        }
-        run.summary.checkpoint.land();
-        Ok(())
-    }
-
-    async fn report(&self, _: &Run, _: &Node, writeup: &Writeup) -> Result<String> {
+    fn report(&self, _: &Node, writeup: &Writeup) -> Result<String> {
         let text = printable(&writeup.to_string());
         if self.prints_json {
             output::remark(text);
@@ -141,9 +91,5 @@ impl Host for Terminal<'_> {
             output::result(text)?;
         }
         Ok("printed".into())
-    }
-
-    fn authorship(&self) -> Authorship {
-        self.runs.repo.configured_authorship()
     }
 }

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use super::arguments::{Format, Validate};
-use super::disk::Found;
 use super::init::checkout::Checkout;
 use super::init::drift;
-use super::{Exit, disk, output};
+use super::{Exit, output};
 use crate::error::Result;
 use crate::lint::{self, Diagnostic};
+use crate::local::disk::{self, Found};
 use crate::pipeline::{Loaded, Severity};
 use crate::text::counted;
 

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde_yaml::Value;
 
-use crate::cli::disk;
 use crate::config::Config;
 use crate::error::{Attempt, Error, Result};
+use crate::local::disk;
 use crate::pipeline::{Loaded, Triggers};
 
 const WORKFLOWS: &str = ".github/workflows";

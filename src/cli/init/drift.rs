@@ -5,10 +5,10 @@ use serde_yaml::Value;
 use super::checkout::{Checkout, RELAY, WORKER};
 use super::cron::Cron;
 use super::triggers::{self, SWEEP_SIGN};
-use crate::cli::disk;
 use crate::config::Runner;
 use crate::dot::Span;
 use crate::lint::{self, Diagnostic};
+use crate::local::disk;
 use crate::pipeline::{Finding, Rule, Trigger, Triggers};
 use crate::text::quoted;
 

@@ -12,10 +12,11 @@ mod stack;
 mod triggers;
 
 use super::arguments::Init;
-use super::{Exit, disk, output, runtime};
+use super::{Exit, output, runtime};
 use crate::config::{Config, Runner};
 use crate::error::{Attempt, Error, Result};
 use crate::git::Repo;
+use crate::local::disk;
 use checkout::{Checkout, RELAY, VALIDATE, WORKER};
 pub use files::own_action;
 use keys::Keys;

@@ -147,14 +147,14 @@ impl Found {
     }
 }
 
-/// The checkout's `setup` command.
-pub fn setup(repo: &crate::git::Repo) -> Option<String> {
-    let (config, problems) = Config::read(&Roots(vec![repo.root()?.to_owned()]));
+/// The checkout's `setup` command. With faulty settings, there is no telling that it has none.
+pub fn setup(repo: &Repo) -> Result<Option<String>> {
+    let (config, problems) = Config::read(&Roots(repo.root().map(Path::to_owned).into_iter().collect()));
     if !problems.is_empty() && config.setup.is_none() {
-        let doubt = Error::new(format!("{} has errors, so a `setup` in it may be missed", Config::PATH));
-        super::output::warning(&doubt.hint("see `attractor validate`"));
+        return Err(Error::new(format!("{} has errors, so a `setup` in it may be missed", Config::PATH))
+            .hint("see `attractor validate`"));
     }
-    config.setup
+    Ok(config.setup)
 }
 
 /// The pipelines under `folder`. Drawings and what git ignores are left out.

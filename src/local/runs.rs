@@ -1,10 +1,10 @@
 //! The runs in the user's repository: finding one, and knowing whether a process has it.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::lock::RunLock;
-use super::{disk, output, trust};
+use super::{disk, trust};
 use crate::engine::Status;
 use crate::error::{Error, Result};
 use crate::git::{Identity, Repo, Sha, branch_ref};
@@ -15,16 +15,20 @@ pub const KEY_VARIABLE: &str = "ATTRACTOR_STATE_KEY";
 
 pub struct Runs {
     pub repo: Repo,
+    /// Outside the repository, so that a tool that looks upward for its project finds none of the user's.
+    pub work_folder: PathBuf,
+    on_warning: Box<dyn Fn(&Error)>,
 }
 
 impl Runs {
-    pub fn here() -> Result<Self> {
-        Ok(Self { repo: Repo::discover(&disk::current_folder()?)? })
+    /// Those of the repository that `folder` is in.
+    pub fn around(folder: &Path, on_warning: impl Fn(&Error) + 'static) -> Result<Self> {
+        let work_folder = disk::cache_folder().join("work");
+        Ok(Self { repo: Repo::discover(folder)?, work_folder, on_warning: Box::new(on_warning) })
     }
 
-    /// Outside the repository, so that a tool that looks upward for its project finds none of the user's.
-    pub fn work_folder() -> PathBuf {
-        disk::cache_folder().join("work")
+    pub(super) fn warn(&self, doubt: &Error) {
+        (self.on_warning)(doubt);
     }
 
     pub fn state_key() -> Result<Option<StateKey>> {
@@ -59,7 +63,7 @@ impl Runs {
     /// Every run that can be read, newest first.
     pub fn all(&self) -> Result<Vec<Summary>> {
         let read = self.tips()?.into_iter().map(|(id, tip)| self.read(&id, tip));
-        let mut runs: Vec<_> = read.filter_map(|run| run.inspect_err(output::warning).ok()).collect();
+        let mut runs: Vec<_> = read.filter_map(|run| run.inspect_err(|why| self.warn(why)).ok()).collect();
         runs.sort_by_key(|run| std::cmp::Reverse(run.manifest.started_at));
         Ok(runs)
     }
@@ -111,7 +115,7 @@ impl Runs {
         let read = |key: StateKey| Summary::read_sealed(&self.repo, run.tip, &key);
         let unsealed = Self::state_key().and_then(|key| key.map(read).transpose());
         let unsealed = unsealed.map_err(|error| error.about(format!("run {}", run.manifest.run)));
-        unsealed.inspect_err(output::warning).ok().flatten().unwrap_or(run)
+        unsealed.inspect_err(|why| self.warn(why)).ok().flatten().unwrap_or(run)
     }
 
     /// Refuses a run of which only the outline could be read.
@@ -125,7 +129,7 @@ impl Runs {
     }
 
     /// An id that no run here has, with its lock.
-    pub fn claim_new_id(&self, pipeline: &str) -> Result<(RunId, RunLock)> {
+    pub(super) fn claim_new_id(&self, pipeline: &str) -> Result<(RunId, RunLock)> {
         self.check_branch_names()?;
         let mut id = RunId::random(pipeline);
         while !trust::looks_random(&id) || self.repo.tip(&id.run_ref())?.is_some() {
@@ -148,7 +152,7 @@ impl Runs {
     }
 
     /// Readies the branch of a locked run for more checkpoints.
-    pub fn adopt(&self, run: &Run) -> Result<()> {
+    pub(super) fn adopt(&self, run: &Run) -> Result<()> {
         let id = &run.manifest.run;
         if self.repo.is_checked_out(&id.run_ref())? {
             return Err(Error::new(format!("the branch of run {id} is checked out, and this would move it"))
@@ -157,15 +161,11 @@ impl Runs {
         run.adopt(&self.repo)
     }
 
-    pub fn cancel(&self, run: &mut Run) -> Result<()> {
-        run.cancel(&self.repo, format!("{} stopped it at {}", self.user(), quoted(&run.state().main().node)))
-    }
-
     pub fn lock_path(&self, id: &RunId) -> PathBuf {
         self.repo.own_folder().join(format!("{id}.lock"))
     }
 
-    pub fn lock(&self, id: &RunId) -> Result<RunLock> {
+    pub(super) fn lock(&self, id: &RunId) -> Result<RunLock> {
         RunLock::try_take(&self.lock_path(id))?.ok_or_else(|| {
             Error::new(format!("run {id} is already running in another process")).hint(format!(
                 "wait for it, stop it there with Ctrl-C, or end it with `attractor cancel {id}`"

@@ -1,0 +1,85 @@
+//! Taking up a stored run: a local one as it is, and a forge's as a new local one.
+
+use jiff::Timestamp;
+
+use super::{Claim, KEY_VARIABLE, Runs, menu, trust};
+use crate::engine::{Answer, Choices, paths};
+use crate::error::{Error, Result};
+use crate::pipeline::Kind;
+use crate::run::{Manifest, Origin, Run, RunId, Settings, assign};
+
+/// An answer that comes with the request to resume.
+pub struct GivenAnswer {
+    pub choice: String,
+    pub text: String,
+}
+
+impl Runs {
+    /// Claims the run with this name. If that was a forge's, its id comes too, and the claim is on a copy.
+    pub fn resume(
+        &self,
+        name: &str,
+        answer: Option<GivenAnswer>,
+        apply: bool,
+        settings: &Settings,
+    ) -> Result<(Claim, Option<RunId>)> {
+        let found = self.find(Some(name))?;
+        let (run, lock) = if matches!(found.manifest.origin, Origin::Terminal { .. }) {
+            trust::check_from_terminal(self, &found, name)?;
+            let lock = self.lock(&found.manifest.run)?;
+            // It may have gone further before the lock was ours.
+            (self.open(Some(found.manifest.run.as_str()))?, Some(lock))
+        } else {
+            (trust::open_from_forge(self, found)?, None)
+        };
+        let answer = answer.filter(|_| !run.state().status.is_final());
+        let answer = answer.map(|given| self.checked_answer(&run, given, settings)).transpose()?;
+        let apply_to = apply.then(|| self.branch_to_apply_to()).transpose()?;
+        let (mut claim, original) = match lock {
+            Some(lock) => (self.claim(run, lock)?, None),
+            None => (self.copy(&run)?, Some(run.summary.manifest.run)),
+        };
+        (claim.answer, claim.apply_to) = (answer, apply_to.or(claim.apply_to));
+        Ok((claim, original))
+    }
+
+    /// Refuses an answer, while it is still unspent, if the run could not act on it.
+    fn checked_answer(&self, run: &Run, given: GivenAnswer, settings: &Settings) -> Result<Answer> {
+        let (pipeline, state) = (run.pipeline(), run.state());
+        let Some(gate) = pipeline.node(&state.main().node).filter(|node| matches!(node.kind, Kind::Gate(_)))
+        else {
+            return Err(Error::new(format!("run {} is not at a gate", run.manifest.run))
+                .hint("resume it without `--answer`"));
+        };
+        let choices = Choices::at(pipeline, gate);
+        let selection = menu::selection(&choices, given.choice);
+        for node in paths::until_a_gate(pipeline, choices.targets(&selection)) {
+            if let Some(agent) = node.agent().filter(|_| !run.manifest.simulated) {
+                assign(&settings.agents, node, agent)
+                    .map_err(|refusal| refusal.about("the gate is still open"))?;
+            }
+        }
+        Ok(Answer { selection, text: given.text, by: self.user() })
+    }
+
+    /// Makes a local run that stands where a forge's does.
+    fn copy(&self, original: &Run) -> Result<Claim> {
+        let (name, status) = (&original.manifest.run, original.state().status);
+        if status.is_final() {
+            return Err(Error::new(format!(
+                "run {name} has ended ({status}), so there is nothing to resume"
+            ))
+            .hint(format!("`attractor diff {name}` shows its changes")));
+        }
+        if Self::state_key()?.is_none() {
+            let doubt =
+                format!("the pipeline is yours, but nothing vouches for the files and context of run {name}");
+            self.warn(&Error::new(doubt).hint(format!("with {KEY_VARIABLE} set, its seal is checked")));
+        }
+        let (id, lock) = self.claim_new_id(&original.manifest.pipeline)?;
+        let origin = Origin::Terminal { auto_approve: false, apply_to: None, setup: self.setup() };
+        let manifest =
+            Manifest { run: id, started_at: Timestamp::now(), origin, ..original.manifest.clone() };
+        self.claim(original.copy_as(&self.repo, manifest)?, lock)
+    }
+}
