@@ -1,5 +1,6 @@
 //! `attractor validate`.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::arguments::{Format, Validate};
@@ -58,9 +59,11 @@ pub fn examine(arguments: &Validate) -> Result<Examined> {
     let Found { pipelines, problems: mut diagnostics } = found;
     let least = if arguments.pedantic { Severity::Note } else { Severity::Warning };
     let mentions_settings = has_named_settings || !diagnostics.is_empty();
-    diagnostics.extend(
-        pipelines.iter().flat_map(|(file, loaded)| lint::diagnose(loaded, &disk::shown(file), least)),
-    );
+    // A child or an import is reported by each pipeline that names it, and may be one itself.
+    let mut seen = HashSet::new();
+    let all = pipelines.iter().flat_map(|(file, loaded)| lint::diagnose(loaded, &disk::shown(file), least));
+    diagnostics
+        .extend(all.filter(|it| seen.insert((it.file.clone(), it.line, it.column, it.message.clone()))));
     diagnostics.extend(drifted(&arguments.paths, &pipelines)?);
     for warning in
         diagnostics.iter_mut().filter(|found| arguments.strict && found.severity == Severity::Warning)

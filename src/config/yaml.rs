@@ -60,7 +60,7 @@ fn pasted_character(source: &str) -> Option<Finding> {
     } else {
         ("curly quote", "straight quotes")
     };
-    let span = Span { start: found.start(), end: found.end() };
+    let span = Span::new(found.start(), found.end());
     Some(Rule::SETTINGS.at(span, format!("this is a {what}")).fix(format!("use {plain}")))
 }
 
@@ -136,7 +136,7 @@ impl<'s> Visitor<'s> for Reader<'s> {
     /// The library tells no positions, but text that it lends is a piece of the source.
     fn visit_borrowed_str<E: de::Error>(self, text: &'s str) -> Result<Value, E> {
         let start = text.as_ptr().addr().checked_sub(self.source.as_ptr().addr());
-        let span = start.map(|start| Span { start, end: start + text.len() });
+        let span = start.map(|start| Span::new(start, start + text.len()));
         scalar(text, span.filter(|span| self.source.get(span.start..span.end).is_some()))
     }
 

@@ -192,7 +192,7 @@ impl Builder {
 
 fn span(pair: &Pair<'_>) -> Span {
     let span = pair.as_span();
-    Span { start: span.start(), end: span.end() }
+    Span::new(span.start(), span.end())
 }
 
 fn inside(delimited: &str) -> &str {

@@ -28,7 +28,7 @@ impl SyntaxError {
         };
         let rest = &source[start..];
         let found = first_token(rest);
-        let span = Span { start, end: start + found.len() };
+        let span = Span::new(start, start + found.len());
         let (wanted, usual_fix) = expectation(expected);
         let shown = if found.is_empty() { "the end of the file".into() } else { quoted(found) };
         let mismatch = format!("expected {wanted}, found {shown}");

@@ -5,17 +5,30 @@ use std::borrow::Cow;
 /// A range of bytes in the source.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span {
+    /// 0 is the file at hand. The files that it names are numbered from 1.
+    pub file: u32,
     pub start: usize,
     pub end: usize,
 }
 
 impl Span {
+    pub fn new(start: usize, end: usize) -> Self {
+        Self { file: 0, start, end }
+    }
+
     pub fn at(offset: usize) -> Self {
-        Self { start: offset, end: offset }
+        Self::new(offset, offset)
+    }
+
+    /// Says which file was at hand when the span was made.
+    pub fn default_to(&mut self, file: u32) {
+        if self.file == 0 {
+            self.file = file;
+        }
     }
 
     pub fn through(self, last: Self) -> Self {
-        Self { start: self.start, end: last.end }
+        Self { end: last.end, ..self }
     }
 }
 

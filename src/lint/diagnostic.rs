@@ -38,10 +38,30 @@ impl Diagnostic {
     }
 }
 
-/// Places the findings that are at least as severe as `least`, under the name `file`.
+/// Places the findings that are at least as severe as `least`. The graph's own file is shown as `file`.
 pub fn diagnose(loaded: &Loaded, file: &str, least: Severity) -> Vec<Diagnostic> {
-    let shown = loaded.findings.iter().filter(|finding| finding.rule.severity <= least);
-    place(shown, &loaded.sources.graph, file)
+    let in_one_file = |findings: &[Finding]| {
+        let shown = findings.iter().filter(|finding| finding.rule.severity <= least);
+        match (findings[0].span.file as usize).checked_sub(1).map(|position| &loaded.documents[position]) {
+            Some(other) => place(shown, &other.text, &shown_like(&other.path, &loaded.sources.path, file)),
+            None => place(shown, &loaded.sources.graph, file),
+        }
+    };
+    loaded.findings.chunk_by(|a, b| a.span.file == b.span.file).flat_map(in_one_file).collect()
+}
+
+/// `path` as it is seen from wherever `known` is seen as `shown`. Both paths are from the root.
+fn shown_like(path: &str, known: &str, shown: &str) -> String {
+    let [mut path, mut known, mut shown] = [path, known, shown].map(|it| Vec::from_iter(it.split('/')));
+    let _files = (known.pop(), shown.pop());
+    let shared = path.iter().zip(&known).take_while(|(a, b)| a == b).count();
+    for _ in shared..known.len() {
+        if shown.pop_if(|last| !matches!(*last, "." | "..")).is_none() {
+            shown.push("..");
+        }
+    }
+    shown.extend(path.drain(shared..));
+    shown.join("/")
 }
 
 /// The findings must be in order, so that one pass over the source places them all.

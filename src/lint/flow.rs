@@ -8,7 +8,7 @@ use crate::text::quoted;
 pub fn ambiguous_fork(pipeline: &Pipeline) -> Vec<Finding> {
     let check = |node: &Node| {
         let can_name_a_label = match &node.kind {
-            Kind::Gate(_) | Kind::FanOut | Kind::Exit => return None,
+            Kind::Gate(_) | Kind::FanOut(_) | Kind::Exit => return None,
             Kind::Command(command) => command.contains("status.json"),
             Kind::Agent(_) | Kind::Diamond => true,
             _ => false,
@@ -79,7 +79,7 @@ fn avoidable(pipeline: &Pipeline) -> Option<Vec<bool>> {
         }
     }
     // Every branch of a fan-out runs, so none of them is a way around another.
-    let branches = pipeline.all(|node| matches!(node.kind, Kind::FanOut));
+    let branches = pipeline.all(|node| matches!(node.kind, Kind::FanOut(_)));
     let within = |index: NodeIndex| moves[index].iter().copied().filter(|&to| avoidable[to]);
     let in_a_branch = distances(moves.len(), branches, within);
     Some(
@@ -98,7 +98,7 @@ fn hopeful_moves(pipeline: &Pipeline, node: &Node) -> Vec<NodeIndex> {
 
 pub fn uncommitted_work(pipeline: &Pipeline) -> Vec<Finding> {
     let keeps_work = |node: &Node| match &node.kind {
-        Kind::Commit(_) | Kind::Report | Kind::Manager => true,
+        Kind::Commit(_) | Kind::Report | Kind::Manager(_) => true,
         Kind::Command(command) => command.contains("git commit"),
         Kind::Agent(agent) => agent.prompt.as_ref().is_some_and(|prompt| prompt.contains("git commit")),
         _ => false,

@@ -34,10 +34,8 @@ const CHECKS: &[fn(&Pipeline) -> Vec<Finding>] = &[
 
 /// Loads a graph and adds what every rule finds, in the order of the file.
 pub fn check(path: &str, bytes: &[u8], files: &dyn Files) -> Loaded {
-    let mut loaded = crate::pipeline::load(path, bytes, files);
-    if let Some(pipeline) = &loaded.pipeline {
-        loaded.findings.extend(CHECKS.iter().flat_map(|check| check(pipeline)));
-    }
+    let every_rule = |graph: &Pipeline| CHECKS.iter().flat_map(|check| check(graph)).collect();
+    let mut loaded = crate::pipeline::load_checked(path, bytes, files, &every_rule);
     loaded.findings.sort();
     loaded.findings.dedup();
     loaded

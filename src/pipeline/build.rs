@@ -1,12 +1,13 @@
 //! Flat nodes and edges to the typed model.
 
 mod agent;
+mod nesting;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::attribute::{Attributes, Key};
-use super::files::References;
+use super::files::{Document, References};
 use super::flatten::{Flat, FlatEdge, FlatNode};
 use super::kind::{Role, roles};
 use super::stylesheet::Stylesheet;
@@ -46,7 +47,9 @@ impl Builder<'_, '_> {
                 ),
             }
         }
-        self.file(graph, Key::Child);
+        if let Some((path, span)) = graph.text(Key::Child).zip(graph.span(Key::Child)) {
+            self.document(path.trim(), span);
+        }
         let roles = roles(flat, self.findings);
         let mut nodes: Vec<_> =
             flat.nodes.iter().zip(roles).map(|(node, role)| self.node(node, role)).collect();
@@ -67,6 +70,7 @@ impl Builder<'_, '_> {
             variables: variables.map(|(name, set)| (name.to_string(), set.value.text.to_string())).collect(),
             indices: nodes.iter().enumerate().map(|(index, node)| (Arc::clone(&node.id), index)).collect(),
             nodes,
+            children: Vec::new(),
             default_max_retries: graph.count(Key::DefaultMaxRetries).unwrap_or(0),
             retry_targets: self.retry_targets(graph),
             triggers: Triggers::read(graph, self.findings),
@@ -79,6 +83,8 @@ impl Builder<'_, '_> {
         let attributes = &node.attributes;
         Node {
             id: node.id.into(),
+            prefix_length: 0,
+            child: None,
             span: node.span,
             // `\N` is Graphviz's way to say "the node's id".
             label: attributes.text(Key::Label).filter(|label| &**label != "\\N"),
@@ -131,12 +137,9 @@ impl Builder<'_, '_> {
                 })
             }
             Role::Report => Kind::Report,
-            Role::FanOut => Kind::FanOut,
-            Role::FanIn => Kind::FanIn,
-            Role::Manager => {
-                self.file(attributes, Key::Child);
-                Kind::Manager
-            }
+            Role::FanOut => Kind::FanOut(self.fan_out(attributes)),
+            Role::FanIn => Kind::FanIn(self.fan_in(node, prompt)),
+            Role::Manager => Kind::Manager(self.manager(attributes, prompt)),
         }
     }
 
@@ -165,7 +168,7 @@ impl Builder<'_, '_> {
     }
 
     fn prompt_file(&mut self, path: &str, span: Span) -> Arc<str> {
-        let prompt = self.referenced(path, span);
+        let prompt = self.document(path, span).map(|document| document.text);
         if prompt.as_ref().is_some_and(|prompt| prompt.trim().is_empty()) {
             let finding = Rule::PROMPT_ON_LLM_NODES.at(span, format!("{} is empty", quoted(path)));
             self.findings.push(finding.fix("write the prompt in it"));
@@ -173,18 +176,14 @@ impl Builder<'_, '_> {
         prompt.unwrap_or_default()
     }
 
-    fn file(&mut self, attributes: &Attributes, key: Key) -> Option<Arc<str>> {
-        self.referenced(attributes.text(key)?.trim(), attributes.span(key)?)
-    }
-
-    fn referenced(&mut self, path: &str, span: Span) -> Option<Arc<str>> {
+    fn document(&mut self, path: &str, span: Span) -> Option<Document> {
         let report = |problem| {
             let finding = Rule::FILE_REFERENCE.at(span, format!("{} {problem}", quoted(path)));
             self.findings.push(
                 finding.fix("name a text file in this repository, by its path from the graph's folder"),
             );
         };
-        self.references.text(path).map_err(report).ok()
+        self.references.document(path).map_err(report).ok()
     }
 
     fn retry_targets(&mut self, attributes: &Attributes) -> Vec<NodeIndex> {
@@ -232,6 +231,7 @@ fn edge(flat: &FlatEdge) -> Edge {
         condition: attributes.condition(Key::Condition),
         status: attributes.text(Key::Status).map(|word| Outcome::from_word(&word)),
         weight: attributes.number(Key::Weight).unwrap_or(0.0),
+        score: attributes.number(Key::Score).unwrap_or(0.0),
         restarts_loop: attributes.is_on(Key::LoopRestart),
         is_freeform: attributes.is_on(Key::Freeform),
         fidelity: attributes.text(Key::Fidelity).map(|word| Fidelity::named(&word)),

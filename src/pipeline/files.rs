@@ -12,6 +12,8 @@ use crate::text;
 
 /// What the files that one graph names may weigh together.
 const MOST_NAMED_BYTES: usize = 4 * MAX_BYTES;
+const MOST_LEVELS: usize = 64;
+const LEAST_GRAPH_WEIGHT: usize = 4 << 10;
 
 /// Reads the repository that a graph lives in, on disk or at a commit.
 pub trait Files {
@@ -38,53 +40,101 @@ impl Files for Sources {
     }
 }
 
-/// Looks references up beside the graph, then from the root, and keeps what it finds.
+/// A file that a graph names.
+#[derive(Clone, Debug)]
+pub struct Document {
+    /// What spans in it have as their `file`.
+    pub file: u32,
+    /// From the root.
+    pub path: Arc<str>,
+    pub text: Arc<str>,
+}
+
+/// Looks references up beside the graph that is being read, then from the root, and keeps what it finds.
 pub struct References<'a> {
     files: &'a dyn Files,
-    folder: &'a str,
-    answers: HashMap<String, Result<Arc<str>, String>>,
+    /// The graph that is being read, after each graph that led to it.
+    open: Vec<Arc<str>>,
+    answers: HashMap<String, Result<Option<Document>, String>>,
     bytes_read: usize,
-    pub found: BTreeMap<String, Arc<str>>,
+    bytes_parsed: usize,
+    /// In the order of their numbers.
+    pub found: Vec<Document>,
 }
 
 impl<'a> References<'a> {
-    pub fn new(files: &'a dyn Files, graph_path: &'a str) -> Self {
-        let folder = graph_path.rsplit_once('/').map_or("", |(folder, _)| folder);
-        Self { files, folder, answers: HashMap::new(), bytes_read: 0, found: BTreeMap::new() }
+    pub fn new(files: &'a dyn Files, graph_path: &str) -> Self {
+        let (open, answers) = (vec![graph_path.into()], HashMap::new());
+        Self { files, open, answers, bytes_read: 0, bytes_parsed: 0, found: Vec::new() }
     }
 
-    /// The file's text, or what is wrong with it.
-    pub fn text(&mut self, reference: &str) -> Result<Arc<str>, String> {
-        if let Some(answer) = self.answers.get(reference) {
+    /// The folder of the graph that is being read.
+    pub fn folder(&self) -> &str {
+        self.open.last().and_then(|path| path.rsplit_once('/')).map_or("", |(folder, _)| folder)
+    }
+
+    /// The file, or what is wrong with it.
+    pub fn document(&mut self, reference: &str) -> Result<Document, String> {
+        let beside = join(self.folder(), reference).ok_or("is outside the repository")?;
+        for path in [Some(beside), join("", reference)].into_iter().flatten() {
+            if let Some(document) = self.at(&path)? {
+                return Ok(document);
+            }
+        }
+        Err("is neither beside the graph nor at the repository's root".to_owned())
+    }
+
+    /// The file at a path from the root, if there is one.
+    pub fn at(&mut self, path: &str) -> Result<Option<Document>, String> {
+        if let Some(answer) = self.answers.get(path) {
             return answer.clone();
         }
-        let answer = self.look_up(reference);
-        self.answers.insert(reference.to_owned(), answer.clone());
+        let answer = self.read(path);
+        self.answers.insert(path.to_owned(), answer.clone());
         answer
     }
 
-    fn look_up(&mut self, reference: &str) -> Result<Arc<str>, String> {
-        let beside = join(self.folder, reference).ok_or("is outside the repository")?;
-        for path in [Some(beside), join("", reference)].into_iter().flatten() {
-            if let Some(text) = self.found.get(&path) {
-                return Ok(Arc::clone(text));
-            }
-            if self.bytes_read > MOST_NAMED_BYTES {
-                return Err(format!(
-                    "is not read: the graph names over {} MiB of files",
-                    MOST_NAMED_BYTES >> 20
-                ));
-            }
-            let bytes = self.files.read(&path).map_err(|error| format!("cannot be used: {error}"))?;
-            let Some(bytes) = bytes else { continue };
-            self.bytes_read += bytes.len();
-            if bytes.len() > MAX_BYTES {
-                return Err(format!("is larger than {} MiB", MAX_BYTES >> 20));
-            }
-            let text = text::decode(&bytes).map_err(|_| "is not UTF-8 text")?;
-            return Ok(Arc::clone(self.found.entry(path).or_insert(text.into())));
+    fn read(&mut self, path: &str) -> Result<Option<Document>, String> {
+        if self.bytes_read > MOST_NAMED_BYTES {
+            return Err(format!("is not read: the graph names over {} MiB of files", MOST_NAMED_BYTES >> 20));
         }
-        Err("is neither beside the graph nor at the repository's root".to_owned())
+        let bytes = self.files.read(path).map_err(|error| format!("cannot be used: {error}"))?;
+        let Some(bytes) = bytes else { return Ok(None) };
+        self.bytes_read += bytes.len();
+        if bytes.len() > MAX_BYTES {
+            return Err(format!("is larger than {} MiB", MAX_BYTES >> 20));
+        }
+        let text = text::decode(&bytes).map_err(|_| "is not UTF-8 text")?;
+        self.found.push(Document { file: self.found.len() as u32 + 1, path: path.into(), text: text.into() });
+        Ok(self.found.last().cloned())
+    }
+
+    /// Reads `graph` with references looked up beside it. The error is a problem and its fix.
+    pub fn within<T>(
+        &mut self,
+        graph: &Document,
+        read: impl FnOnce(&mut Self) -> T,
+    ) -> Result<T, (String, &'static str)> {
+        if let Some(first) = self.open.iter().position(|path| *path == graph.path) {
+            let circle = text::one_line(&self.open[first..].join(" → "), 200);
+            return Err((format!("comes to name itself: {circle} → {}", graph.path), "break the circle"));
+        }
+        if self.open.len() > MOST_LEVELS {
+            return Err((format!("is named over {MOST_LEVELS} files deep"), "merge some of the files"));
+        }
+        // A few small files that each name the next twice would otherwise make billions of nodes.
+        self.bytes_parsed += graph.text.len().max(LEAST_GRAPH_WEIGHT);
+        if self.bytes_parsed > MAX_BYTES {
+            let problem = format!(
+                "is not read: with each use counted, the named graphs are over {} MiB",
+                MAX_BYTES >> 20
+            );
+            return Err((problem, "split it into several pipelines"));
+        }
+        self.open.push(Arc::clone(&graph.path));
+        let read = read(self);
+        self.open.pop();
+        Ok(read)
     }
 }
 

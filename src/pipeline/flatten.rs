@@ -8,8 +8,8 @@ use super::{Finding, Rule};
 use crate::dot::{Assignment, Endpoint, Scope, Span, Statement, Text};
 use crate::text::grouped;
 
-const MAX_NODES: usize = 100_000;
-const MAX_EDGES: usize = 1_000_000;
+pub(super) const MAX_NODES: usize = 100_000;
+pub(super) const MAX_EDGES: usize = 1_000_000;
 
 #[derive(Default)]
 pub struct Flat<'t> {
@@ -171,7 +171,7 @@ impl<'t> Flat<'t> {
     }
 }
 
-fn too_many(span: Span, limit: usize, things: &str) -> Finding {
+pub(super) fn too_many(span: Span, limit: usize, things: &str) -> Finding {
     Rule::SYNTAX
         .at(span, format!("the graph has more than {} {things}", grouped(limit)))
         .fix("split it into several pipelines")

@@ -2,7 +2,7 @@
 
 use super::attribute::Key;
 use super::build::build;
-use super::files::References;
+use super::files::{Document, References};
 use super::flatten::{Flat, flatten};
 use super::{Files, Finding, Pipeline, Rule, Severity, Sources};
 use crate::dot::{self, Form, MAX_BYTES, Span};
@@ -14,18 +14,33 @@ pub struct Loaded {
     /// Missing if the file could not be read as a graph at all.
     pub pipeline: Option<Pipeline>,
     pub findings: Vec<Finding>,
+    /// The other files that findings may point into.
+    pub documents: Vec<Document>,
     /// Whether it has the marks of a pipeline, broken or not.
     pub looks_runnable: bool,
     /// Whether its content was never seen, so that it may be a pipeline or a drawing.
     pub is_unread: bool,
 }
 
+/// Finds fault with one whole graph: the pipeline's own, or a child's.
+pub(super) type Check<'a> = &'a dyn Fn(&Pipeline) -> Vec<Finding>;
+
 /// `path` is the graph's place in `files`.
 pub fn load(path: &str, bytes: &[u8], files: &dyn Files) -> Loaded {
+    load_checked(path, bytes, files, &|_| Vec::new())
+}
+
+pub fn load_checked(path: &str, bytes: &[u8], files: &dyn Files, check: Check<'_>) -> Loaded {
     let sources = Sources { path: path.to_owned(), ..Sources::default() };
-    let mut loaded =
-        Loaded { sources, pipeline: None, findings: Vec::new(), looks_runnable: false, is_unread: false };
-    if let Err(finding) = loaded.read(bytes, files) {
+    let mut loaded = Loaded {
+        sources,
+        pipeline: None,
+        findings: Vec::new(),
+        documents: Vec::new(),
+        looks_runnable: false,
+        is_unread: false,
+    };
+    if let Err(finding) = loaded.read(bytes, files, check) {
         loaded.findings.push(finding);
     }
     loaded
@@ -41,6 +56,7 @@ impl Loaded {
             findings: vec![finding.fix(
                 "keep the graph itself in the repository; if it is only a drawing, list it under `exclude`",
             )],
+            documents: Vec::new(),
             looks_runnable: false,
             is_unread: true,
         }
@@ -50,7 +66,7 @@ impl Loaded {
         self.findings.iter().any(|finding| finding.rule.severity == Severity::Error)
     }
 
-    fn read(&mut self, bytes: &[u8], files: &dyn Files) -> Result<(), Finding> {
+    fn read(&mut self, bytes: &[u8], files: &dyn Files, check: Check<'_>) -> Result<(), Finding> {
         if bytes.len() > MAX_BYTES {
             let message = format!("the file is larger than {} MiB", MAX_BYTES >> 20);
             return Err(Rule::SYNTAX
@@ -63,26 +79,47 @@ impl Loaded {
             let end = Span::at(self.sources.graph.len());
             Rule::SYNTAX.at(end, "the file is not UTF-8 from here on").fix("save it as UTF-8")
         })?;
-        let source = &self.sources.graph;
-        let graph = dot::parse(source).map_err(|error| {
-            self.looks_runnable = error.in_digraph && has_terminal_shapes(source);
-            Rule::SYNTAX.at(error.span, error.message).fix(error.fix)
-        })?;
-        let mut flat =
-            flatten(&graph.statements).inspect_err(|_| self.looks_runnable = has_terminal_shapes(source))?;
-        if let Some(finding) = other_dialect(&flat) {
-            self.looks_runnable = true;
-            return Err(finding);
-        }
-        self.findings = std::mem::take(&mut flat.findings);
         let mut references = References::new(files, &self.sources.path);
-        let pipeline = build(&flat, graph.header, &mut references, &mut self.findings);
+        let mut pipeline =
+            read_graph(&self.sources.graph, &mut references, &mut self.findings).map_err(|fault| {
+                self.looks_runnable = fault.looks_runnable;
+                fault.finding
+            })?;
         self.looks_runnable = pipeline.starts().chain(pipeline.exits()).next().is_some();
-        self.findings.extend(graph.unportable.iter().map(|&(form, span)| unportable(form, span)));
-        self.sources.files = references.found;
+        pipeline.complete(check, &mut references, &mut self.findings);
+        self.documents = references.found;
+        self.sources.files = self.documents.iter().map(|it| (it.path.to_string(), it.text.clone())).collect();
         self.pipeline = Some(pipeline);
         Ok(())
     }
+}
+
+/// Why a text could not be read as a graph at all.
+pub(super) struct Unreadable {
+    pub finding: Finding,
+    looks_runnable: bool,
+}
+
+/// One file's graph, in whichever dialect, with its imports and without its children.
+pub(super) fn read_graph(
+    source: &str,
+    references: &mut References<'_>,
+    findings: &mut Vec<Finding>,
+) -> Result<Pipeline, Unreadable> {
+    let graph = dot::parse(source).map_err(|error| Unreadable {
+        looks_runnable: error.in_digraph && has_terminal_shapes(source),
+        finding: Rule::SYNTAX.at(error.span, error.message).fix(error.fix),
+    })?;
+    let mut flat = flatten(&graph.statements)
+        .map_err(|finding| Unreadable { finding, looks_runnable: has_terminal_shapes(source) })?;
+    if let Some(finding) = other_dialect(&flat) {
+        return Err(Unreadable { finding, looks_runnable: true });
+    }
+    let mut found = std::mem::take(&mut flat.findings);
+    let pipeline = build(&flat, graph.header, references, &mut found);
+    findings.extend(found);
+    findings.extend(graph.unportable.iter().map(|&(form, span)| unportable(form, span)));
+    Ok(pipeline)
 }
 
 fn has_terminal_shapes(source: &str) -> bool {

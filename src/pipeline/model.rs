@@ -5,7 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::condition::Subject;
-use super::{Condition, Fidelity, History, Limits, Meaning, Outcome, Permissions, ToolHooks, Triggers};
+use super::{
+    Child, Condition, FanIn, FanOut, Fidelity, History, Limits, Manager, Meaning, Outcome, Permissions,
+    ToolHooks, Triggers, WorktreeAction,
+};
 use crate::dot::Span;
 
 /// A node's id as its author wrote it. Stored state names nodes by this.
@@ -25,6 +28,8 @@ pub struct Pipeline {
     pub default_max_retries: u32,
     /// `retry_target`, then `fallback_retry_target`: where unmet goal gates go.
     pub retry_targets: Vec<NodeIndex>,
+    /// The graphs that managers run. Their nodes are among `nodes`, as `<manager>.<id>`.
+    pub children: Vec<Child>,
     pub caps: Caps,
     pub(super) stated_caps: Limits,
     pub triggers: Triggers,
@@ -48,6 +53,10 @@ impl Default for Caps {
 #[derive(Debug)]
 pub struct Node {
     pub id: NodeId,
+    /// How much of `id` was put before it when its graph was grafted onto another.
+    pub(super) prefix_length: usize,
+    /// Its graph's position in `Pipeline::children`, if it is a child's.
+    pub child: Option<usize>,
     pub span: Span,
     pub label: Option<Arc<str>>,
     pub kind: Kind,
@@ -75,9 +84,10 @@ pub enum Kind {
     Gate(Gate),
     Commit(Commit),
     Report,
-    FanOut,
-    FanIn,
-    Manager,
+    FanOut(FanOut),
+    FanIn(FanIn),
+    Manager(Manager),
+    Worktree(WorktreeAction),
 }
 
 #[derive(Debug)]
@@ -134,6 +144,8 @@ pub struct Edge {
     pub condition: Option<(Arc<str>, Arc<Condition>)>,
     pub status: Option<Outcome>,
     pub weight: f64,
+    /// Ranks the branch that it starts.
+    pub score: f64,
     pub restarts_loop: bool,
     pub is_freeform: bool,
     /// The `review` attribute, which overrides the label's words.
@@ -157,11 +169,20 @@ impl Pipeline {
     }
 
     pub fn starts(&self) -> impl Iterator<Item = NodeIndex> {
-        self.all(|node| matches!(node.kind, Kind::Start))
+        self.all(|node| matches!(node.kind, Kind::Start) && node.child.is_none())
     }
 
     pub fn exits(&self) -> impl Iterator<Item = NodeIndex> {
-        self.all(|node| matches!(node.kind, Kind::Exit))
+        self.all(|node| matches!(node.kind, Kind::Exit) && node.child.is_none())
+    }
+
+    pub fn child_of(&self, node: &Node) -> Option<&Child> {
+        node.child.map(|position| &self.children[position])
+    }
+
+    /// The retry targets of the graph that the node was written in.
+    pub fn retry_targets_around(&self, node: &Node) -> &[NodeIndex] {
+        self.child_of(node).map_or(&self.retry_targets, |child| &child.retry_targets)
     }
 
     pub fn all(&self, wanted: impl Fn(&Node) -> bool) -> impl Iterator<Item = NodeIndex> {
@@ -170,6 +191,11 @@ impl Pipeline {
 }
 
 impl Node {
+    /// Its id in the file that it was written in.
+    pub fn own_id(&self) -> &str {
+        &self.id[self.prefix_length..]
+    }
+
     pub fn title(&self) -> &str {
         self.label.as_deref().unwrap_or(&self.id)
     }
@@ -179,6 +205,7 @@ impl Node {
         match &self.kind {
             Kind::Agent(agent) => Some(agent),
             Kind::Commit(commit) => commit.writer.as_ref(),
+            Kind::FanIn(fan_in) => fan_in.judge.as_ref(),
             _ => None,
         }
     }

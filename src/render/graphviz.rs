@@ -34,10 +34,11 @@ fn shape(node: &Node) -> &'static str {
         Kind::Wait(_) => "ellipse",
         Kind::Gate(_) => "hexagon",
         Kind::Commit(_) => "cylinder",
+        Kind::Worktree(_) => "folder",
         Kind::Report => "note",
-        Kind::FanOut => "component",
-        Kind::FanIn => "tripleoctagon",
-        Kind::Manager => "house",
+        Kind::FanOut(_) => "component",
+        Kind::FanIn(_) => "tripleoctagon",
+        Kind::Manager(_) => "house",
     }
 }
 

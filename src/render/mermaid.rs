@@ -93,8 +93,8 @@ fn brackets(node: &Node) -> (&'static str, &'static str) {
         Kind::Command(_) => ("[/", "/]"),
         Kind::Gate(_) => ("{{", "}}"),
         Kind::Commit(_) => ("[(", ")]"),
-        Kind::Wait(_) => ("(", ")"),
-        Kind::FanOut | Kind::FanIn | Kind::Manager => ("[[", "]]"),
+        Kind::Wait(_) | Kind::Worktree(_) => ("(", ")"),
+        Kind::FanOut(_) | Kind::FanIn(_) | Kind::Manager(_) => ("[[", "]]"),
         Kind::Agent(_) | Kind::Diamond | Kind::Report => ("[", "]"),
     }
 }

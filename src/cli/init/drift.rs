@@ -94,7 +94,7 @@ fn leftovers(worker: &str, all: &[&Triggers]) -> Vec<Finding> {
         start += line.len();
         let [found]: [Cron; 1] = serde_yaml::from_str(entry).ok().filter(|_| !entry.ends_with(SWEEP_SIGN))?;
         let found = found.tidied();
-        let span = Span { start: at, end: at + entry.len() };
+        let span = Span::new(at, at + entry.len());
         let finding = Rule::WORKFLOW_DRIFT.at(span, "no pipeline has this schedule").fix(FIX);
         wanted.iter().all(|cron| cron.cron != found.cron).then_some(finding)
     };

@@ -10,6 +10,8 @@ const FIDELITY: Type = Type::Word(
     Rule::FIDELITY_VALID,
 );
 const JOIN: Type = Type::Word(&["wait_all", "first_success", "k_of_n", "quorum"], Rule::JOIN_POLICY);
+const ON_ERROR: Type = Type::Word(&["continue", "fail_fast", "ignore"], Rule::JOIN_POLICY);
+const MERGE: Type = Type::Word(&["all", "best"], Rule::JOIN_POLICY);
 const ON_FAILURE: Type = Type::Word(&["continue", "fail", "stop"], Rule::ATTRIBUTE_VALUE);
 const PERMISSIONS: Type = Type::Word(&["read-only", "auto-accept", "full"], Rule::ATTRIBUTE_VALUE);
 const REVIEW: Type = Type::Word(&["approve", "redo", "stop"], Rule::ATTRIBUTE_VALUE);
@@ -93,16 +95,17 @@ attributes! {
     Publish ["publish"] on Node: Type::Flag;
 
     JoinPolicy ["join_policy"] on Node: JOIN;
-    ErrorPolicy ["error_policy"] on Node: Type::Text;
+    ErrorPolicy ["error_policy"] on Node: ON_ERROR;
     MaxParallel ["max_parallel"] on Node: Type::Count(1);
     K ["k"] on Node: Type::Count(1);
     QuorumRatio ["quorum_ratio"] on Node: Type::Number;
-    Merge ["merge"] on Node: Type::Text;
+    Merge ["merge"] on Node: MERGE;
+    Score ["score"] on Edge: Type::Number;
     Child ["stack.child_dotfile", "stack.child_workflow"] on Graph | Node: Type::Text;
     ChildWorkdir ["stack.child_workdir"] on Graph | Node: Type::Text;
     ChildAutostart ["stack.child_autostart"] on Node: Type::Flag;
     PollInterval ["manager.poll_interval"] on Node: Type::Duration;
-    MaxCycles ["manager.max_cycles"] on Node: Type::Count(1);
+    MaxCycles ["manager.max_cycles", "max_cycles"] on Node: Type::Count(1);
     StopCondition ["manager.stop_condition"] on Node: Type::Condition;
     ManagerActions ["manager.actions"] on Node: Type::Text;
 

@@ -21,8 +21,8 @@ pub fn check_runnable(
         .filter(|(_, distance)| distance.is_some());
     let ahead: Vec<_> = ahead.map(|(node, _)| node).collect();
     let unsupported = ahead.iter().find_map(|node| match node.kind {
-        Kind::FanOut | Kind::FanIn => Some((node, "parallel", "put the branches one after another")),
-        Kind::Manager => Some((node, "manager", "copy the child pipeline's steps into this one")),
+        Kind::FanOut(_) | Kind::FanIn(_) => Some((node, "parallel", "put the branches one after another")),
+        Kind::Manager(_) => Some((node, "manager", "copy the child pipeline's steps into this one")),
         _ => None,
     });
     if let Some((node, kind, hint)) = unsupported {
