@@ -5,7 +5,7 @@ use super::marker::Marker;
 use super::say::{self, View};
 use super::subject::Subject;
 use crate::engine::Status;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::forge::{Check, CheckState, PullState};
 use crate::git::{Sha, Update, branch_ref};
 use crate::pipeline::Kind;
@@ -116,23 +116,10 @@ impl Desk {
         Ok(known)
     }
 
-    async fn open_pipeline_issues(&self, path: &str) -> Result<Vec<u64>> {
-        let (issues, home) =
-            (self.forge.open_issues_by(&self.me.login).await?, Marker::Home(Subject::pipeline(path)));
-        let own = issues.iter().filter(|issue| Marker::of_issue(issue, &self.me).as_ref() == Some(&home));
-        Ok(own.map(|issue| issue.number).collect())
-    }
-
     /// The one open issue that a pipeline's own runs share. It is opened if need be.
     pub async fn pipeline_issue(&self, path: &str) -> Result<u64> {
-        let _turn = self.station.opening_issue.lock().await;
-        if let Some(issue) = self.open_pipeline_issues(path).await?.into_iter().min() {
-            return Ok(issue);
-        }
         let (title, text) = say::pipeline_issue(path);
-        let opened = self.forge.create_issue(&title, &Marker::Home(Subject::pipeline(path)).on(&text)).await;
-        opened
-            .map_err(|error: Error| error.hint("turn on the repository's issues, and let the bot write them"))
+        self.issue_for(&Marker::Home(Subject::pipeline(path)), &title, &text).await
     }
 
     /// Asks a gate's approvers, or else the requester. Returns those who must be told in a comment instead.
@@ -166,7 +153,8 @@ impl Desk {
 
     async fn tidy_up(&self, run: &Run, commission: &Commission, home: Option<u64>) -> Result<()> {
         if commission.source == Source::Repository && run.state().status == Status::Succeeded {
-            let issues = self.open_pipeline_issues(&run.valid.sources().path).await?;
+            let issues =
+                self.issues_marked(&Marker::Home(Subject::pipeline(&run.valid.sources().path))).await?;
             // An issue that stands in for the result's pull request stays open.
             for issue in issues.into_iter().filter(|issue| Some(*issue) != home) {
                 self.say(issue, None, &Marker::Notice(run.tip), &say::recovered(run)).await?;

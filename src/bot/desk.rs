@@ -8,6 +8,7 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::catalog::Catalog;
+use super::dibs::Caller;
 use super::marker::Marker;
 use super::summon::Calls;
 use super::sweep::Memory;
@@ -31,6 +32,7 @@ pub struct Station {
     pub memory: Mutex<Memory>,
     /// Two runs that fail together must not each open one.
     pub opening_issue: Mutex<()>,
+    pub caller: Caller,
     pub calls: Mutex<Calls>,
 }
 

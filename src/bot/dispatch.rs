@@ -124,7 +124,7 @@ impl Dispatcher {
     async fn look(self: &Arc<Self>, errand: Errand) {
         let looked_at = errand.clone();
         let attended = self.on_own_thread(async move |bot| bot.attend(&looked_at).await).await;
-        let Attended { assignments, errands, look_again_at, troubles, needs, found, refusal } =
+        let Attended { assignments, errands, look_again_at, troubles, needs, found, refusal, .. } =
             attended.unwrap_or_else(|trouble| Attended { troubles: vec![trouble], ..Attended::default() });
         troubles.iter().for_each(|trouble| tracing::error!("{}", self.bot.describe(trouble)));
         let result = if troubles.is_empty() { "done" } else { "failed" };

@@ -7,11 +7,13 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::desk::Desk;
+use super::commons::Commons;
 use crate::error::{Attempt, Result};
 use crate::git::{Pushed, Repo, Sha, Update};
 use crate::run::{Run, RunId};
 
+/// Points to the lease with which a run last took a place under the repository's caps.
+const ADMITTED: &str = "refs/attractor/admitted";
 const MOST_UNTOLD_USD: f64 = 1.0;
 
 /// The message of the commit that the lease's ref points to.
@@ -53,16 +55,41 @@ pub enum Stored {
     Refused(String),
 }
 
+/// The last claim that had been admitted when a worker counted what the caps leave. The count holds until the next.
+#[derive(Clone, Copy)]
+pub struct Admission(Option<Sha>);
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Claimed {
+    Tried(Stored),
+    /// Another run has been admitted since the count.
+    Overtaken,
+}
+
+impl Admission {
+    /// To be read before the count.
+    pub async fn last(commons: &impl Commons) -> Result<Self> {
+        commons.tip(ADMITTED).await.map(Self)
+    }
+}
+
 impl Terms {
-    /// A lease that cannot be read has run out.
     pub fn at(repo: &Repo, commit: Sha) -> Self {
-        let terms = repo.message_of(commit).ok().and_then(|message| serde_json::from_str(&message).ok());
-        terms.unwrap_or(Self { attempt: 1, ..Self::default() })
+        Self::read(&repo.message_of(commit).unwrap_or_default())
+    }
+
+    /// A lease that cannot be read has run out.
+    pub fn read(message: &str) -> Self {
+        serde_json::from_str(message).unwrap_or(Self { attempt: 1, ..Self::default() })
+    }
+
+    pub fn hold_at(&self, now: Timestamp) -> bool {
+        self.expires > now
     }
 }
 
 impl Lease {
-    /// A lease that the first successful `renew` claims, if the refs are still as they were seen.
+    /// A lease that `claim` takes, if the refs are still as they were seen.
     pub fn unclaimed(run: &Run, place: Place, period: Duration, attempt: u32) -> Self {
         let (spent_usd, receipts) = (run.state().spent.usd, run.checkpoint.receipts.clone());
         let worker = format!("{:016x}", fastrand::u64(..));
@@ -83,33 +110,52 @@ impl Lease {
         self.spent_usd - self.terms.spent_usd >= MOST_UNTOLD_USD
     }
 
-    pub async fn is_still_ours(&self, desk: &Desk) -> Result<bool> {
-        let name = self.run.lease_ref();
-        Ok(desk.list_refs(std::slice::from_ref(&name)).await?.get(&name).copied() == self.place.lease)
+    pub async fn is_still_ours(&self, commons: &impl Commons) -> Result<bool> {
+        Ok(commons.tip(&self.run.lease_ref()).await? == self.place.lease)
+    }
+
+    /// Takes the run. One that is to work also takes the place that follows `admission`, in the same push.
+    pub async fn claim(
+        &mut self,
+        commons: &impl Commons,
+        tip: Sha,
+        admission: Option<&mut Admission>,
+    ) -> Result<Claimed> {
+        let Some(admission) = admission else {
+            return self.renew(commons, tip, &[]).await.map(Claimed::Tried);
+        };
+        let (terms, note) = self.next_terms(commons, tip, &[])?;
+        let admit = [Update { name: ADMITTED.into(), from: admission.0, to: Some(note) }];
+        let stored = self.store_anywhere(commons, Some(note), tip, &admit).await?;
+        match stored {
+            Stored::Done => (self.terms, *admission) = (terms, Admission(Some(note))),
+            Stored::Refused(_) if commons.tip(ADMITTED).await? != admission.0 => {
+                return Ok(Claimed::Overtaken);
+            }
+            Stored::Refused(_) | Stored::Lost => {}
+        }
+        Ok(Claimed::Tried(stored))
     }
 
     /// Pushes the checkpoint `tip` and the `others`, and holds the lease for another period.
-    pub async fn renew(&mut self, desk: &Desk, tip: Sha, others: &[Update]) -> Result<Stored> {
-        self.renew_carrying(desk, tip, others, &[]).await
+    pub async fn renew(&mut self, commons: &impl Commons, tip: Sha, others: &[Update]) -> Result<Stored> {
+        self.renew_carrying(commons, tip, others, &[]).await
     }
 
     /// The same, and gives the forge the objects of `cargo` without putting them on a branch.
     pub async fn renew_carrying(
         &mut self,
-        desk: &Desk,
+        commons: &impl Commons,
         tip: Sha,
         others: &[Update],
         cargo: &[Sha],
     ) -> Result<Stored> {
-        let attempt = if self.place.tip == Some(tip) { self.terms.attempt } else { 1 };
-        let terms = Terms {
-            expires: Timestamp::now() + self.period,
-            attempt,
-            spent_usd: self.spent_usd,
-            ..self.terms.clone()
+        let (terms, note) = self.next_terms(commons, tip, cargo)?;
+        // With other branches in the push, a refusal may be for any of them.
+        let stored = match others {
+            [] => self.store_anywhere(commons, Some(note), tip, &[]).await?,
+            _ => self.push(commons, self.place.clone(), Some(note), tip, others).await?,
         };
-        let message = serde_json::to_string(&terms).trying_to("write a lease")? + "\n";
-        let stored = self.store(desk, Some(desk.mirror.write_note(&message, cargo)?), tip, others).await?;
         if stored == Stored::Done {
             self.terms = terms;
         }
@@ -117,22 +163,30 @@ impl Lease {
     }
 
     /// Pushes the checkpoint `tip` and frees the run.
-    pub async fn release(&mut self, desk: &Desk, tip: Sha) -> Result<Stored> {
-        self.store(desk, None, tip, &[]).await
+    pub async fn release(&mut self, commons: &impl Commons, tip: Sha) -> Result<Stored> {
+        self.store_anywhere(commons, None, tip, &[]).await
+    }
+
+    fn next_terms(&self, commons: &impl Commons, tip: Sha, cargo: &[Sha]) -> Result<(Terms, Sha)> {
+        let attempt = if self.place.tip == Some(tip) { self.terms.attempt } else { 1 };
+        let expires = commons.now() + self.period;
+        let terms = Terms { expires, attempt, spent_usd: self.spent_usd, ..self.terms.clone() };
+        let message = serde_json::to_string(&terms).trying_to("write a lease")? + "\n";
+        Ok((terms, commons.write_note(&message, cargo)?))
     }
 
     /// Where branch rules refuse the run's branch, it is stored out of their reach from then on.
-    async fn store(
+    async fn store_anywhere(
         &mut self,
-        desk: &Desk,
+        commons: &impl Commons,
         lease: Option<Sha>,
         tip: Sha,
         others: &[Update],
     ) -> Result<Stored> {
         let (place, hidden) = (self.place.clone(), self.run.hidden_ref());
-        match self.push(desk, &place, lease, tip, others).await? {
-            Stored::Refused(_) if others.is_empty() && place.name != hidden => {
-                self.push(desk, &Place { name: hidden, tip: None, ..place }, lease, tip, others).await
+        match self.push(commons, place.clone(), lease, tip, others).await? {
+            Stored::Refused(_) if place.name != hidden => {
+                self.push(commons, Place { name: hidden, tip: None, ..place }, lease, tip, others).await
             }
             stored => Ok(stored),
         }
@@ -140,8 +194,8 @@ impl Lease {
 
     async fn push(
         &mut self,
-        desk: &Desk,
-        from: &Place,
+        commons: &impl Commons,
+        from: Place,
         lease: Option<Sha>,
         tip: Sha,
         others: &[Update],
@@ -149,10 +203,10 @@ impl Lease {
         let names = [self.run.lease_ref(), from.name.clone()];
         let (old, new) = ([from.lease, from.tip], [lease, Some(tip)]);
         let own = (0..2).map(|at| Update { name: names[at].clone(), from: old[at], to: new[at] });
-        let pushed = desk.push(&own.chain(others.iter().cloned()).collect::<Vec<_>>()).await;
+        let pushed = commons.swap(&own.chain(others.iter().cloned()).collect::<Vec<_>>()).await;
         if !matches!(pushed, Ok(Pushed::Done)) {
             // The refs tell a lost reply from a lost race, and both from a refusal.
-            let refs = desk.list_refs(&names).await?;
+            let refs = commons.tips(&names).await?;
             match (names.map(|name| refs.get(&name).copied()), pushed) {
                 (now, _) if now == new => {}
                 (now, _) if now != old => return Ok(Stored::Lost),
@@ -160,7 +214,7 @@ impl Lease {
                 (_, other) => drop(other?),
             }
         }
-        self.place = Place { name: from.name.clone(), tip: Some(tip), lease };
+        self.place = Place { name: from.name, tip: Some(tip), lease };
         Ok(Stored::Done)
     }
 }

@@ -1,5 +1,7 @@
 //! The hidden first line of all that the bot writes: its receipt for what the text deals with.
 
+use std::fmt;
+
 use super::subject::{Subject, digest};
 use crate::forge::{Comment, Issue, Note, User};
 use crate::git::Sha;
@@ -79,6 +81,12 @@ impl Marker {
     }
 
     pub fn on(&self, body: &str) -> String {
+        format!("<!-- attractor {self} -->\n{body}")
+    }
+}
+
+impl fmt::Display for Marker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let cause = |cause: &Cause| match cause {
             Cause::Comment(id) => format!("comment {id}"),
             Cause::Review(id) => format!("review {id}"),
@@ -96,6 +104,6 @@ impl Marker {
             Self::Finding(ReportKey(key)) => format!("finding {key}"),
             Self::Answer(ReportKey(key)) => format!("answer {key}"),
         };
-        format!("<!-- attractor {words} -->\n{body}")
+        f.write_str(&words)
     }
 }

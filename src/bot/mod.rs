@@ -6,8 +6,10 @@ mod board;
 mod catalog;
 mod check;
 mod command;
+mod commons;
 mod decide;
 mod desk;
+mod dibs;
 mod dispatch;
 mod door;
 mod host;
@@ -109,6 +111,8 @@ pub struct Attended {
     pub needs: Option<BTreeSet<String>>,
     /// The run that a dispatch has started before.
     pub found: Option<Standing>,
+    /// Another worker took the place under the caps that this look had counted on, so it must be repeated.
+    is_overtaken: bool,
     /// Why a dispatch starts nothing.
     pub refusal: Option<Error>,
 }
@@ -147,13 +151,15 @@ impl Bot {
                 ..Attended::default()
             });
         }
-        match &errand.topic {
+        let mut attended = match &errand.topic {
             Topic::Sweep => desk.sweep().await,
             Topic::Thread(number) => desk.look_at_thread(*number, true).await,
             Topic::Reviewed(number) => desk.look_at_thread(*number, false).await,
             Topic::Pipeline(name) => desk.look(Subject::Pipeline(name.clone()), None).await,
             Topic::Dispatch(dispatch) => desk.look_at_dispatch(dispatch).await,
-        }
+        }?;
+        attended.errands.extend(attended.is_overtaken.then(|| errand.clone()));
+        Ok(attended)
     }
 
     /// An error as it may be logged.

@@ -73,6 +73,6 @@ impl Desk {
 
 impl Stocked {
     pub fn is_taken(&self, now: Timestamp) -> bool {
-        self.lease.as_ref().is_some_and(|terms| terms.expires > now)
+        self.lease.as_ref().is_some_and(|terms| terms.hold_at(now))
     }
 }

@@ -8,15 +8,16 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use super::board::Board;
+use super::decide::Verdict;
 use super::desk::Desk;
 use super::host::ForgeHost;
 use super::lease::{Lease, Stored};
 use super::summon::Summoned;
 use super::{Bot, Errand, Job, say};
-use crate::engine::{Answer, Status};
+use crate::engine::Status;
 use crate::error::{Error, Result};
 use crate::git::Sha;
-use crate::run::{Approval, Reason, Run, RunId, Settings, Summary, drive};
+use crate::run::{Reason, Run, RunId, Settings, Summary, drive};
 
 /// How often a worker looks whether its lease has been moved.
 const WATCH_INTERVAL: Duration = Duration::from_secs(10);
@@ -38,18 +39,11 @@ pub struct Assignment {
 pub enum Task {
     Drive,
     Answer(Verdict),
-    AskAgain { is_known_merged: bool },
+    AskAgain,
     Rewind(String),
     Commit,
     Hold(String),
     Cancel(String),
-}
-
-/// The answer to the gate that a run waits at, and the votes that it is made of.
-pub struct Verdict {
-    pub answer: Answer,
-    pub approvals: Vec<Approval>,
-    pub heard_reviews: Vec<u64>,
 }
 
 /// How a run was left.
@@ -262,7 +256,7 @@ async fn carry_out(task: Task, run: &mut Run, host: &ForgeHost<'_>, settings: &S
             return run.rewind(mirror, &node);
         }
         Task::Answer(verdict) => host.accept(run, verdict).await?,
-        Task::AskAgain { is_known_merged } => host.withdraw_question(run, is_known_merged).await?,
+        Task::AskAgain => host.withdraw_question(run).await?,
         Task::Drive => {}
     }
     host.desk.fetch_lfs(run).await?;

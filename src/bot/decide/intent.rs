@@ -7,23 +7,39 @@ use super::votes::{OpenGate, read_order};
 use super::{Accesses, Action, Scene, Sighting, Thread, Vote};
 use crate::bot::command::Order;
 use crate::bot::marker::Marker;
-use crate::bot::say::Remark;
+use crate::bot::say::{self, Remark};
 use crate::engine::Status;
 use crate::forge::Review;
 use crate::run::{Asked, Cause, Display, Source};
 use crate::text::quoted;
+
+/// A step that kills its worker would otherwise be started for ever.
+const MOST_LOST_WORKERS: u32 = 3;
 
 #[derive(Debug)]
 pub enum Intent {
     Resume,
     Answer(Vec<Vote>),
     /// Take a new head into the run, and open its gate anew.
-    AskAgain {
-        is_known_merged: bool,
-    },
+    AskAgain,
     Rewind(String),
     Commit,
+    Hold(String),
     Cancel(String),
+}
+
+impl Intent {
+    /// Whether it takes a place under the repository's caps.
+    pub fn is_work(&self) -> bool {
+        !matches!(self, Self::Hold(_) | Self::Cancel(_))
+    }
+
+    pub(super) fn unless_deadly(self, seen: &Sighting) -> Self {
+        match seen.lost_workers() {
+            lost @ MOST_LOST_WORKERS.. if self.is_work() => Self::Hold(say::workers_lost(lost)),
+            _ => self,
+        }
+    }
 }
 
 impl Scene {
@@ -138,17 +154,19 @@ impl Scene {
         if !tally.deciding.is_empty() {
             Some(Intent::Answer(tally.deciding))
         } else if has_moved {
-            Some(Intent::AskAgain {
-                is_known_merged: self.thread(asked.thread).is_some_and(|it| !it.is_open()),
-            })
+            Some(Intent::AskAgain)
         } else {
             question.deadline.is_some_and(|deadline| deadline <= self.now).then_some(Intent::Resume)
         }
     }
 
     /// A fork's new head is never taken in, as nobody with write access has named it.
+    ///
+    /// Nor is a head that holds the work which the gate shows. A merge makes one, and a forge moves the branch
+    /// before it records the merge.
     fn has_new_head(&self, seen: &Sighting, asked: &Asked) -> bool {
         let source_moved = matches!(seen.commission.source, Source::Pull(_))
+            && !seen.is_offer_on_source
             && self.source_tip.is_some_and(|tip| Some(tip) != asked.source_head);
         let review_moved = asked.display == Display::ReviewPull
             && (seen.review_tip.is_some_and(|tip| tip != asked.shown)

@@ -2,8 +2,10 @@
 
 mod caps;
 mod intent;
+pub mod landing;
 mod occasions;
 mod scene;
+mod verdict;
 mod votes;
 
 use std::collections::HashSet;
@@ -12,6 +14,7 @@ pub use caps::{Shortage, Usage};
 pub use intent::Intent;
 pub use occasions::Occasion;
 pub use scene::{LIFETIME, SKEW, Scene, Sighting, Thread};
+pub use verdict::Verdict;
 pub use votes::{Access, Accesses, Objection, Vote, standing_objectors, still_approves};
 
 use super::command::{Command, Order};
@@ -108,7 +111,9 @@ impl Scene {
                 Some(reason) => Some((Intent::Cancel(reason), Vec::new())),
                 None => self.intent_for(&self.runs[run], orders, accesses, &mut actions),
             };
-            actions.extend(decided.map(|(intent, receipts)| Action::Carry { run, intent, receipts }));
+            if let Some((intent, receipts)) = decided {
+                actions.push(Action::Carry { run, intent: intent.unless_deadly(&self.runs[run]), receipts });
+            }
         }
         actions.extend(starts);
         actions

@@ -11,6 +11,7 @@ use crate::bot::marker::Marker;
 use crate::bot::subject::Subject;
 use crate::config::Config;
 use crate::engine::Status;
+use crate::error::Result;
 use crate::forge::{Comment, Issue, Pull, PullState, Review, User};
 use crate::git::Sha;
 use crate::pipeline::{Gate, Kind};
@@ -41,6 +42,8 @@ pub struct Sighting {
     pub has_unpublished_work: bool,
     /// Its review branch, as git has it.
     pub review_tip: Option<Sha>,
+    /// The source's branch has all of the changes that the review pull request shows, in whatever commits.
+    pub is_offer_on_source: bool,
 }
 
 pub struct Scene {
@@ -180,6 +183,22 @@ impl Sighting {
             Status::Failed => self.is_taken,
             Status::Succeeded | Status::Cancelled => false,
         }
+    }
+
+    /// How many workers in a row have taken it at this checkpoint and not come back.
+    pub fn lost_workers(&self) -> u32 {
+        self.lease.as_ref().filter(|_| !self.is_taken).map_or(0, |terms| terms.attempt)
+    }
+
+    /// The run for a new worker, which obeys the comments `receipts` and pays for what earlier workers lost.
+    pub fn inherited(&self, receipts: Vec<u64>) -> Result<Run> {
+        let mut run = self.run.clone();
+        run.summary.checkpoint.receipts.extend(receipts);
+        for _ in 0..self.lost_workers() {
+            run.count_lost_attempt()?;
+        }
+        run.count_spending(self.lease.as_ref().map_or(0.0, |terms| terms.spent_usd))?;
+        Ok(run)
     }
 
     fn has_obeyed(&self, comment: u64) -> bool {

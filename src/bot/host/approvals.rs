@@ -1,58 +1,28 @@
 //! The answers that a run relies on: taking them, and asking the forge about them again before publishing.
 
-use std::time::Duration;
-
 use super::ForgeHost;
-use crate::bot::decide::{standing_objectors, still_approves};
-use crate::bot::worker::Verdict;
-use crate::engine::Selection;
+use crate::bot::decide::{Verdict, standing_objectors, still_approves};
 use crate::error::{Error, Result};
 use crate::forge::PullState;
-use crate::pipeline::Meaning;
 use crate::run::{Approval, Cause, Delivery, Display, Run};
 use crate::text::quoted;
 
-const TIME_TO_RECORD_A_MERGE: Duration = Duration::from_secs(3);
-
 impl ForgeHost<'_> {
     /// Takes the answer to the gate that the run waits at.
-    pub async fn accept(
-        &self,
-        run: &mut Run,
-        Verdict { answer, mut approvals, heard_reviews }: Verdict,
-    ) -> Result<()> {
-        if approvals.iter().any(|approval| matches!(approval.cause, Cause::Merge(_))) {
+    pub async fn accept(&self, run: &mut Run, verdict: Verdict) -> Result<()> {
+        if verdict.is_merge() {
             self.take_in_merge(run).await?;
         }
-        let meaning = |selection: &Selection| run.open_question()?.choices.select(selection)?.meaning;
-        if matches!(meaning(&answer.selection), Some(Meaning::Redo | Meaning::Stop)) {
-            approvals.clear();
-            run.summary.checkpoint.is_replayed = false;
-        }
-        run.summary.checkpoint.heard_reviews.extend(heard_reviews);
-        let gate = run.state().main().node.clone();
-        let relied_on = &mut run.summary.checkpoint.approvals;
-        relied_on.retain(|earlier| earlier.gate != gate);
-        relied_on.extend(approvals);
-        self.answer.set(Some(answer));
+        self.answer.set(Some(verdict.enter_in(run)));
         Ok(())
     }
 
     /// Closes the gate unanswered, so that it opens anew. A merge that was no answer has still happened.
-    ///
-    /// A forge moves the branch before it records a merge. If that is all that the look saw, the gate
-    /// stays open for the next look to count the merge.
-    pub async fn withdraw_question(&self, run: &mut Run, is_known_merged: bool) -> Result<()> {
-        let review = run.checkpoint.asked.as_ref().filter(|asked| asked.display == Display::ReviewPull);
-        if let Some(pull) = review.map(|asked| asked.thread) {
-            if !is_known_merged {
-                tokio::time::sleep(TIME_TO_RECORD_A_MERGE).await;
-            }
-            match self.desk.forge.pull(pull).await?.state {
-                PullState::Merged { .. } if is_known_merged => self.take_in_merge(run).await?,
-                PullState::Merged { .. } => return Ok(()),
-                PullState::Open | PullState::Closed => {}
-            }
+    pub async fn withdraw_question(&self, run: &mut Run) -> Result<()> {
+        if let Some(asked) = run.checkpoint.asked.as_ref().filter(|it| it.display == Display::ReviewPull)
+            && matches!(self.desk.forge.pull(asked.thread).await?.state, PullState::Merged { .. })
+        {
+            self.take_in_merge(run).await?;
         }
         run.summary.checkpoint.asked = None;
         Ok(())

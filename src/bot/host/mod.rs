@@ -59,10 +59,10 @@ impl<'a> ForgeHost<'a> {
     }
 
     /// Stores the run and moves a ref, all or nothing. Returns the forge's refusal, if any.
-    async fn push(&self, run: &mut Run, name: String, from: Option<Sha>, to: Sha) -> Result<Option<String>> {
+    async fn push(&self, run: &mut Run, update: Update) -> Result<Option<String>> {
         let mut lease = self.lease.lock().await;
         run.store(&self.desk.mirror)?;
-        let stored = lease.renew(self.desk, run.tip, &[Update { name, from, to: Some(to) }]).await?;
+        let stored = lease.renew(self.desk, run.tip, &[update]).await?;
         if stored == Stored::Done {
             self.tip.set(run.tip);
         }

@@ -1,10 +1,11 @@
 //! The review branch and its pull request: where a gate shows work, and where a result waits to be taken.
 
 use super::ForgeHost;
+use crate::bot::decide::landing::is_ours_to_replace;
 use crate::bot::say;
 use crate::error::{Error, Result};
 use crate::forge::{Proposed, PullState};
-use crate::git::{Sha, branch_ref};
+use crate::git::{Sha, Update, branch_ref};
 use crate::run::{Offer, Run};
 use crate::text::quoted;
 
@@ -27,7 +28,7 @@ impl ForgeHost<'_> {
     pub(super) async fn push_offer(&self, run: &mut Run, commit: Sha) -> Result<Option<String>> {
         let (branch, earlier) = (run.manifest.run.review_branch(), run.checkpoint.offer);
         let (current, open) = (self.desk.branch_tip(&branch).await?, self.open_review_pull(run).await?);
-        if current.is_some() && current != earlier.map(|offer| offer.commit) {
+        if !is_ours_to_replace(current, earlier) {
             return Err(Error::new(format!(
                 "someone has pushed to {} since its last review",
                 quoted(&branch)
@@ -37,7 +38,8 @@ impl ForgeHost<'_> {
         // Recorded with the push, so that the bot never takes its own commit for someone else's.
         run.summary.checkpoint.offer = Some(Offer { commit, pull: open });
         if current != Some(commit) {
-            let pushed = self.push(run, branch_ref(&branch), current, commit).await;
+            let pushed =
+                self.push(run, Update { name: branch_ref(&branch), from: current, to: Some(commit) }).await;
             if !matches!(pushed, Ok(None)) {
                 run.summary.checkpoint.offer = earlier;
                 return pushed;

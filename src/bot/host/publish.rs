@@ -3,9 +3,10 @@
 
 use super::ForgeHost;
 use super::protected::protected_changes;
+use crate::bot::decide::landing::{self, Approach};
 use crate::bot::say;
 use crate::error::{Error, Result};
-use crate::git::{Overlap, Replayed, Sha, branch_ref};
+use crate::git::{Overlap, Replayed, Sha, Update, branch_ref};
 use crate::run::{Delivery, Run, Source};
 use crate::text::quoted;
 
@@ -57,7 +58,9 @@ impl ForgeHost<'_> {
         self.sign_work(run).await?;
         let (name, head) = (run.manifest.run.patch_ref(), run.checkpoint.work.head);
         let current = self.desk.list_refs(std::slice::from_ref(&name)).await?.remove(&name);
-        if let Some(why) = self.push(run, name.clone(), current, head).await? {
+        if let Some(why) =
+            self.push(run, Update { name: name.clone(), from: current, to: Some(head) }).await?
+        {
             return Err(say::cannot_store(&why));
         }
         self.read_back(&name, head).await.map(|()| Delivery::Patch)
@@ -81,18 +84,18 @@ impl ForgeHost<'_> {
         let Some(tip) = self.desk.fetch_branch(branch).await? else {
             return Err(Error::new(format!("there is no branch {name}")).hint("restore it, then resume"));
         };
-        if mirror.contains(tip, work.head)? {
-            return Ok(Landing::Done);
+        let rewriting = || Landing::Obstacle(format!("they would rewrite the history of {name}"));
+        match Approach::of(mirror, footing, work.head, tip)? {
+            Approach::Landed => return Ok(Landing::Done),
+            Approach::Rewrites => return Ok(rewriting()),
+            Approach::ForcePushed => {
+                return Ok(Landing::Obstacle(format!("{name} has been force-pushed since the run began")));
+            }
+            Approach::Clear => {}
         }
         let protected = protected_changes(mirror, footing, work.head, &self.commission.protected)?;
         if !protected.is_empty() {
             return Ok(Landing::Obstacle(format!("they change protected paths: {}", say::paths(&protected))));
-        }
-        if !mirror.contains(work.head, footing)? {
-            return Ok(Landing::Obstacle(format!("they would rewrite the history of {name}")));
-        }
-        if !mirror.contains(tip, footing)? {
-            return Ok(Landing::Obstacle(format!("{name} has been force-pushed since the run began")));
         }
         match self.replay(work, footing, tip, Overlap::Refuse)? {
             Replayed::Done(work) => run.summary.checkpoint.move_onto(tip, work),
@@ -106,7 +109,8 @@ impl ForgeHost<'_> {
         self.desk.fetch_lfs(run).await?;
         self.sign_work(run).await?;
         let head = run.checkpoint.work.head;
-        match self.push(run, branch_ref(branch), Some(tip), head).await? {
+        let Some(update) = landing::fast_forward(mirror, branch, tip, head)? else { return Ok(rewriting()) };
+        match self.push(run, update).await? {
             None => self.read_back(&branch_ref(branch), head).await.map(|()| Landing::Done),
             Some(_) if self.desk.branch_tip(branch).await? != Some(tip) => Ok(Landing::Raced),
             Some(why) => Ok(Landing::Obstacle(format!("the forge refused the push to {name}: {why}"))),
@@ -114,10 +118,14 @@ impl ForgeHost<'_> {
     }
 
     async fn read_back(&self, name: &str, commit: Sha) -> Result<()> {
-        match self.desk.fetch(vec![name.to_owned()]).await?.get(name) {
-            Some(tip) if self.desk.mirror.contains(*tip, commit)? => Ok(()),
-            _ => Err(Error::new(format!("{} does not show the commit that was pushed to it", quoted(name)))
-                .hint("resume to push it again")),
+        if landing::shows(
+            &self.desk.mirror,
+            self.desk.fetch(vec![name.to_owned()]).await?.remove(name),
+            commit,
+        )? {
+            return Ok(());
         }
+        Err(Error::new(format!("{} does not show the commit that was pushed to it", quoted(name)))
+            .hint("resume to push it again"))
     }
 }

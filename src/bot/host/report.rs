@@ -67,19 +67,17 @@ impl ForgeHost<'_> {
     }
 
     async fn in_comment(&self, thread: u64, marker: &Marker, text: &str) -> Result<u64> {
-        let comments = self.desk.forge.comments(thread).await?;
-        let earlier = comments.iter().find(|it| Marker::of(it, &self.desk.me).as_ref() == Some(marker));
-        self.desk.say(thread, earlier.map(|comment| comment.id), marker, text).await.map(|_| thread)
+        self.desk.say(thread, self.desk.said(thread, marker).await?, marker, text).await.map(|_| thread)
     }
 
     /// Not the issue of the pipeline's failures, which its next success would close.
     async fn in_own_issue(&self, run: &Run, marker: &Marker, text: &str) -> Result<u64> {
-        let (Desk { forge, me, .. }, body) = (self.desk, marker.on(&self.desk.without_secrets(text)));
-        let issues = forge.open_issues_by(&me.login).await?;
-        match issues.iter().find(|issue| Marker::of_issue(issue, me).as_ref() == Some(marker)) {
-            Some(issue) => forge.edit_issue(issue.number, &body).await.map(|()| issue.number),
-            None => (forge.create_issue(&say::report_title(run), &body).await)
-                .map_err(|error| error.hint("turn on the repository's issues, and let the bot write them")),
+        let desk = self.desk;
+        match desk.issues_marked(marker).await?.into_iter().min() {
+            Some(issue) => {
+                desk.forge.edit_issue(issue, &marker.on(&desk.without_secrets(text))).await.map(|()| issue)
+            }
+            None => desk.issue_for(marker, &say::report_title(run), text).await,
         }
     }
 }

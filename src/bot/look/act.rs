@@ -5,20 +5,18 @@ use jiff::{SignedDuration, Timestamp};
 use super::Look;
 use crate::bot::Topic;
 use crate::bot::board::Board;
-use crate::bot::decide::{Action, Intent, Shortage, Sighting, Vote};
-use crate::bot::lease::{Lease, Place, Stored};
+use crate::bot::decide::{Action, Intent, Shortage, Sighting, Verdict, Vote};
+use crate::bot::dibs::Once;
+use crate::bot::lease::{Admission, Claimed, Lease, Place, Stored};
 use crate::bot::marker::Marker;
 use crate::bot::say::{self, Remark};
-use crate::bot::worker::{Assignment, Task, Verdict};
-use crate::engine::Answer;
+use crate::bot::worker::{Assignment, Task};
 use crate::error::{Error, Result};
 use crate::pipeline::Pipeline;
-use crate::run::{Approval, Cause, Run, RunId};
+use crate::run::{Cause, Run, RunId};
 
 /// How long a worker has to show what it has stored, before a look does that in its place.
 const TIME_TO_SHOW: SignedDuration = SignedDuration::from_secs(30);
-/// A step that kills its worker would otherwise be started for ever.
-const MOST_LOST_WORKERS: u32 = 3;
 
 impl Look<'_> {
     pub async fn act(&mut self, actions: Vec<Action>) {
@@ -45,8 +43,27 @@ impl Look<'_> {
         }
     }
 
-    pub(super) async fn reply(&self, thread: u64, marker: &Marker, to: &str, remark: &Remark) -> Result<()> {
-        self.desk.say(thread, None, marker, &say::reply(to, remark)).await.map(drop)
+    pub(super) async fn reply(
+        &mut self,
+        thread: u64,
+        marker: &Marker,
+        to: &str,
+        remark: &Remark,
+    ) -> Result<()> {
+        self.say_once(thread, marker, &say::reply(to, remark)).await
+    }
+
+    pub(super) async fn say_once(&mut self, thread: u64, marker: &Marker, text: &str) -> Result<()> {
+        let said = self.desk.say_once(thread, marker, text).await?;
+        self.check_later(&said);
+        Ok(())
+    }
+
+    /// Whoever is doing it may die first.
+    fn check_later<T>(&mut self, deed: &Once<T>) {
+        if let Once::Theirs(until) = deed {
+            self.attended.look_again(*until);
+        }
     }
 
     /// Sets the alarm for a run that needs nothing now, and shows it if its worker died before it could.
@@ -63,7 +80,14 @@ impl Look<'_> {
             self.attended.look_again(next);
         }
         if show_at.is_some_and(|time| time <= scene.now) {
-            self.board(seen.id()).announce(self.desk, &seen.run, &seen.place.name).await?;
+            let (desk, marker) = (self.desk, Marker::Status(seen.id().clone(), seen.run.tip));
+            let find = async || match scene.source().or(scene.home_of(seen)) {
+                Some(home) => Ok(desk.said(home.number(), &marker).await?.map(drop)),
+                None => Ok(None),
+            };
+            let show = async || self.board(seen.id()).announce(desk, &seen.run, &seen.place.name).await;
+            let shown = desk.station.caller.once(desk, &marker, find, show).await?;
+            self.check_later(&shown);
         }
         Ok(())
     }
@@ -73,7 +97,7 @@ impl Look<'_> {
     }
 
     async fn carry(&mut self, at: usize, intent: Intent, receipts: Vec<u64>) -> Result<()> {
-        if !matches!(intent, Intent::Cancel(_)) {
+        if intent.is_work() {
             let calls_agents = calls_agents(self.scene.runs[at].run.pipeline());
             if let Some(shortage) = self.shortage(false, calls_agents).await? {
                 let seen = &self.scene.runs[at];
@@ -82,66 +106,46 @@ impl Look<'_> {
             }
         }
         let seen = &self.scene.runs[at];
-        let lost = seen.lease.as_ref().filter(|_| !seen.is_taken).map_or(0, |terms| terms.attempt);
         let task = match intent {
             Intent::Cancel(reason) => Task::Cancel(reason),
-            _ if lost >= MOST_LOST_WORKERS => Task::Hold(say::workers_lost(lost)),
+            Intent::Hold(reason) => Task::Hold(reason),
             Intent::Resume => Task::Drive,
             Intent::Answer(votes) => Task::Answer(self.verdict(seen, votes).await?),
-            Intent::AskAgain { is_known_merged } => Task::AskAgain { is_known_merged },
+            Intent::AskAgain => Task::AskAgain,
             Intent::Rewind(node) => Task::Rewind(node),
             Intent::Commit => Task::Commit,
         };
         for comment in &receipts {
             self.desk.courtesy(self.desk.forge.acknowledge(*comment).await);
         }
-        let mut run = seen.run.clone();
-        run.summary.checkpoint.receipts.extend(receipts);
-        for _ in 0..lost {
-            run.count_lost_attempt()?;
-        }
-        run.count_spending(seen.lease.as_ref().map_or(0.0, |terms| terms.spent_usd))?;
-        self.claim(run, seen.place.clone(), lost + 1, task).await?.map_or(Ok(()), Err)
+        let (run, attempt) = (seen.inherited(receipts)?, seen.lost_workers() + 1);
+        self.claim(run, seen.place.clone(), attempt, task).await?.map_or(Ok(()), Err)
     }
 
     /// The deciding votes as one answer, with all that writers have said in reviews of the work.
     async fn verdict(&self, seen: &Sighting, votes: Vec<Vote>) -> Result<Verdict> {
-        let (run, forge) = (&seen.run, &self.desk.forge);
-        let mut said: Vec<_> = votes.iter().map(|vote| vote.text.clone()).collect();
-        let mut heard_reviews = Vec::new();
+        let (forge, mut remarks) = (&self.desk.forge, Vec::new());
         for (thread, review) in self.scene.unheard_reviews(seen) {
-            heard_reviews.push(review.id);
             if !votes.iter().any(|vote| vote.cause == Cause::Review(review.id)) {
                 if review.is_dismissed || !forge.can_write(&review.author.login).await? {
                     continue;
                 }
                 let remark = Some(review.body.trim()).filter(|body| !body.is_empty());
-                said.extend(remark.map(|remark| format!("{}: {remark}", review.author.login)));
+                remarks.extend(remark.map(|remark| format!("{}: {remark}", review.author.login)));
             }
-            said.extend(forge.inline_comments(thread, review.id).await?.iter().map(say::inline_comment));
+            remarks.extend(forge.inline_comments(thread, review.id).await?.iter().map(say::inline_comment));
         }
-        said.retain(|text| !text.is_empty());
-        let by = votes.iter().map(|vote| vote.by.login.as_str()).collect::<Vec<_>>().join(", ");
-        let selection = votes.first().ok_or_else(|| Error::new("nobody has answered"))?.selection.clone();
-        let gate = &run.state().main().node;
-        let approval = |vote: Vote| Approval {
-            gate: gate.clone(),
-            by: vote.by.login,
-            thread: vote.thread,
-            cause: vote.cause,
-        };
-        Ok(Verdict {
-            answer: Answer { selection, text: said.join("\n\n"), by },
-            approvals: votes.into_iter().map(approval).collect(),
-            heard_reviews,
-        })
+        Verdict::of(&self.scene, seen, votes, remarks)
     }
 
     /// The repository's cap that leaves no room for one more run to work.
     pub(super) async fn shortage(&mut self, is_new: bool, calls_agents: bool) -> Result<Option<Shortage>> {
-        let usage = match self.usage {
-            Some(usage) => usage,
-            None => *self.usage.insert(self.desk.usage(Timestamp::now()).await?),
+        let (usage, _) = match self.usage {
+            Some(counted) => counted,
+            None => {
+                let admission = Admission::last(self.desk).await?;
+                *self.usage.insert((self.desk.usage(Timestamp::now()).await?, admission))
+            }
         };
         Ok(usage.against(&self.scene.config, is_new, calls_agents))
     }
@@ -152,7 +156,7 @@ impl Look<'_> {
         self.attended.look_again(self.scene.now + SignedDuration::from_secs(pause));
         let marker = Marker::Queued(run.clone());
         if let Some(thread) = thread.filter(|_| !self.scene.has_said(&marker)) {
-            self.desk.say(thread, None, &marker, &say::queued(run, shortage)).await?;
+            self.say_once(thread, &marker, &say::queued(run, shortage)).await?;
         }
         Ok(())
     }
@@ -165,21 +169,27 @@ impl Look<'_> {
         attempt: u32,
         task: Task,
     ) -> Result<Option<Error>> {
-        if !matches!(task, Task::Cancel(_) | Task::Hold(_)) && !self.works_here() {
+        let is_work = !matches!(task, Task::Cancel(_) | Task::Hold(_));
+        if is_work && !self.works_here() {
             return self.leave(&run, place.tip).await;
         }
         let (id, is_new) = (run.manifest.run.clone(), place.tip.is_none());
         let mut lease = Lease::unclaimed(&run, place, self.scene.config.lease, attempt);
-        match lease.renew(self.desk, run.tip, &[]).await? {
-            Stored::Done => {}
+        let (usage, admission) = self.usage.as_mut().filter(|_| is_work).map(|(it, last)| (it, last)).unzip();
+        match lease.claim(self.desk, run.tip, admission).await? {
+            Claimed::Tried(Stored::Done) => {}
+            Claimed::Overtaken => {
+                (self.usage, self.attended.is_overtaken) = (None, true);
+                return Ok(None);
+            }
             // Whoever won may do something else, or die. The next look will tell.
-            Stored::Lost => {
+            Claimed::Tried(Stored::Lost) => {
                 self.attended.look_again(Timestamp::now() + SignedDuration::from_secs(1));
                 return Ok(None);
             }
-            Stored::Refused(why) => return Ok(Some(say::cannot_store(&why))),
+            Claimed::Tried(Stored::Refused(why)) => return Ok(Some(say::cannot_store(&why))),
         }
-        if let Some(usage) = self.usage.as_mut().filter(|_| !matches!(task, Task::Cancel(_))) {
+        if let Some(usage) = usage {
             usage.working += 1;
             usage.started += u32::from(is_new);
         }

@@ -40,10 +40,13 @@ impl Look<'_> {
     }
 
     /// Tells those who follow a run, once, why nothing happens. A run that has not begun is refused instead.
-    async fn explain(&self, run: &RunId, why: &Error) -> Result<()> {
-        let (marker, home) = (Marker::Queued(run.clone()), self.scene.status_comments(run).last());
-        if let Some((thread, ..)) = home.filter(|_| !self.scene.has_said(&marker)) {
-            self.desk.say(thread.number(), None, &marker, &say::stranded(run, why)).await?;
+    async fn explain(&mut self, run: &RunId, why: &Error) -> Result<()> {
+        let (marker, home) = (
+            Marker::Queued(run.clone()),
+            self.scene.status_comments(run).last().map(|(thread, ..)| thread.number()),
+        );
+        if let Some(thread) = home.filter(|_| !self.scene.has_said(&marker)) {
+            self.say_once(thread, &marker, &say::stranded(run, why)).await?;
         }
         Ok(())
     }

@@ -17,13 +17,14 @@ use super::catalog::Catalog;
 use super::command::Command;
 use super::decide::{Access, Accesses, LIFETIME, Scene, Sighting, Thread, Usage};
 use super::desk::{Desk, Refs};
+use super::lease::Admission;
 use super::marker::Marker;
 use super::stock::{self, Stocked};
 use super::subject::Subject;
 use crate::error::{Error, Result};
 use crate::forge::{Issue, Pull, User};
-use crate::git::{Sha, branch_ref};
-use crate::run::{Run, RunId};
+use crate::git::{Overlap, Replayed, Sha, Work, branch_ref};
+use crate::run::{Display, Run, RunId};
 
 /// Runs that have ended are opened only if they are among a subject's latest.
 const LATEST_RUNS: usize = 20;
@@ -34,7 +35,7 @@ struct Look<'a> {
     catalog: Arc<Catalog>,
     scene: Scene,
     /// Read when a run first needs a worker.
-    usage: Option<Usage>,
+    usage: Option<(Usage, Admission)>,
     attended: Attended,
 }
 
@@ -191,8 +192,24 @@ impl Look<'_> {
             is_taken,
             has_unpublished_work: run.has_uncommitted_work(mirror)?,
             review_tip: self.refs.get(&branch_ref(&id.review_branch())).copied(),
+            is_offer_on_source: self.is_offer_on_source(&run)?,
             run,
         })
+    }
+
+    /// Whether merging what the gate shows into the source's branch would change nothing.
+    fn is_offer_on_source(&self, run: &Run) -> Result<bool> {
+        let (mirror, footing) = (&self.desk.mirror, run.checkpoint.footing);
+        let asked = run.checkpoint.asked.as_ref().filter(|asked| asked.display == Display::ReviewPull);
+        let moved = asked.zip(self.scene.source_tip).filter(|(asked, tip)| asked.source_head != Some(*tip));
+        let Some((asked, tip)) = moved.filter(|_| run.open_question().is_some()) else { return Ok(false) };
+        if mirror.contains(tip, asked.shown)? {
+            return Ok(true);
+        }
+        // A squash or a rebase has made other commits of it.
+        let changes = Work { files: mirror.files_at(asked.shown)?, ..mirror.work_at(footing)? };
+        let merged = mirror.replay(changes, footing, tip, Overlap::Merge, &self.desk.identity())?;
+        Ok(merged == Replayed::Done(mirror.work_at(tip)?))
     }
 
     /// The review pull requests that can still matter, and the reviews where a gate is asked.

@@ -81,14 +81,14 @@ impl Look<'_> {
         self.decline(at, thread, &say::declined(&occasion.path, &occasion.reason, &remark)).await
     }
 
-    pub(super) async fn skip(&self, at: usize, in_the_way: usize) -> Result<()> {
+    pub(super) async fn skip(&mut self, at: usize, in_the_way: usize) -> Result<()> {
         let seen = &self.scene.runs[in_the_way];
         let Some(home) = self.scene.home_of(seen).filter(|home| home.is_open()) else { return Ok(()) };
         self.decline(at, home.number(), &say::skipped(&self.scene.occasions[at].reason, seen.is_live())).await
     }
 
     /// Slots come again and again, so the latest takes the place of the one before.
-    async fn decline(&self, at: usize, thread: u64, text: &str) -> Result<()> {
+    async fn decline(&mut self, at: usize, thread: u64, text: &str) -> Result<()> {
         let occasion = &self.scene.occasions[at];
         let earlier =
             self.scene.markers().find_map(|(on, comment, marker)| match (marker, &occasion.reason) {
@@ -97,7 +97,11 @@ impl Look<'_> {
                 }
                 _ => None,
             });
-        self.desk.say(thread, earlier, &Marker::Declined(occasion.run.clone()), text).await.map(drop)
+        let marker = Marker::Declined(occasion.run.clone());
+        match earlier {
+            Some(_) => self.desk.say(thread, earlier, &marker, text).await.map(drop),
+            None => self.say_once(thread, &marker, text).await,
+        }
     }
 
     fn requested(&self, comment: &Comment, words: &str) -> Result<Run, Remark> {
@@ -212,6 +216,10 @@ impl Look<'_> {
     pub(super) async fn launch(&mut self, run: Run) -> Result<Option<Remark>> {
         let id = run.manifest.run.clone();
         match self.shortage(true, calls_agents(run.pipeline())).await? {
+            // The place that is missing may be the one that another worker has just given to this very run.
+            Some(_) if !self.desk.list_refs(&[id.run_ref(), id.hidden_ref()]).await?.is_empty() => {
+                return Ok(None);
+            }
             Some(shortage @ Shortage::AtOnce(_)) => {
                 return self.queue(&id, self.scene.subject.thread(), shortage).await.map(|()| None);
             }

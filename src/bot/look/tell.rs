@@ -14,7 +14,7 @@ use crate::git::{Sha, branch_ref};
 use crate::run::Cause;
 
 impl Look<'_> {
-    pub(super) async fn tell(&self, thread: u64, comment: &Comment, query: Query) -> Result<()> {
+    pub(super) async fn tell(&mut self, thread: u64, comment: &Comment, query: Query) -> Result<()> {
         let remark = match (query, self.scene.thread(thread).and_then(|thread| thread.pull.as_ref())) {
             (Query::Status, _) => Remark::Report(say::runs(&self.scene)),
             (Query::List, _) => {

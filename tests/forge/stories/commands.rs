@@ -223,5 +223,5 @@ fn cancel_ends_the_running_step() {
 
     assert!(team.wait_for_comment(pull, "was cancelled").contains("bob cancelled it"));
     team.wait_until("the step is gone", || rustix::process::test_kill_process(step).is_err());
-    assert_eq!(team.git(&["for-each-ref", "refs/attractor"]), "");
+    assert_eq!(team.git(&["for-each-ref", "refs/attractor/run", "refs/attractor/lease"]), "");
 }

@@ -11,7 +11,7 @@ fn forks_are_off_at_first(forge: Forge) {
     let head = team.pull_request(pull).head_sha;
 
     assert!(team.reply_to(pull, &format!("/attractor run sha={head}")).contains("set `forks: true`"));
-    assert!(team.refs("refs/attractor/").is_empty());
+    assert!(team.refs("refs/attractor/run/").is_empty() && team.run_branches().is_empty());
 }
 
 fn a_forks_run_ends_in_a_patch_and_a_ref(forge: Forge) {

@@ -63,7 +63,7 @@ fn a_comment_starts_a_run_a_review_approves_it_and_a_commit_lands(forge: Forge) 
     team.wait_until("the review branch is gone", || team.branches() == [run.as_str(), "feature", "main"]);
     let offered = team.pull_request(review);
     assert!(!offered.open && (offered.merged || forge == Forge::Gitea), "Gitea does not see merges by push");
-    assert_eq!(team.git(&["for-each-ref", "refs/attractor"]), "", "the lease is freed");
+    assert_eq!(team.git(&["for-each-ref", "refs/attractor/lease"]), "", "the lease is freed");
     assert_eq!(team.bot_comments(pull).len(), 1, "one comment a run");
     assert_eq!(team.prompts().len(), 1);
     team.git(&["fsck", "--strict"]);
