@@ -1,5 +1,6 @@
 //! Which agent takes a node: the one that it names, or else the first here that can.
 
+use std::ffi::OsString;
 use std::fmt;
 use std::os::unix::fs::PermissionsExt;
 
@@ -79,10 +80,9 @@ impl Agents {
             let providers = (has_key && !self.has_logins).then(|| self.providers.clone());
             return Ok(Assignment {
                 agent: Assignee::Command(command.clone(), providers),
-                request: Request::default(),
+                request: Request { origins: settings.origins.clone(), ..Request::default() },
             });
         }
-        let request = request(settings)?;
         if let Some(name) = &settings.harness {
             let known =
                 KNOWN.iter().find(|known| known.name.eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
@@ -90,15 +90,26 @@ impl Agents {
                     Error::new(format!("there is no harness {}", quoted(name)))
                         .hint(format!("use one of `{names}`"))
                 })?;
-            return self.offer(known, &request);
+            return self.offer(known, &request(settings)?);
         }
-        let at_hand =
-            KNOWN.iter().filter(|known| self.is_installed(known) && self.way(known, &request).is_ok());
+        let requests = KNOWN.iter().filter_map(|known| Some((known, request(settings.under(known.name)?))));
+        let (usable, faulty): (Vec<_>, Vec<_>) = requests.partition(|(_, request)| request.is_ok());
+        if let Some((_, Err(fault))) = faulty.into_iter().next().filter(|_| usable.is_empty()) {
+            return Err(fault);
+        }
+        let requests =
+            Vec::from_iter(usable.into_iter().filter_map(|(known, request)| Some((known, request.ok()?))));
+        let at_hand = requests
+            .iter()
+            .filter(|(known, request)| self.is_installed(known) && self.way(known, request).is_ok());
         let (mut able, unable): (Vec<_>, Vec<_>) =
-            at_hand.map(|known| self.offer(known, &request)).partition(Result::is_ok);
+            at_hand.map(|(known, request)| self.offer(known, request)).partition(Result::is_ok);
         // A key is known to be there. A login is only hoped for.
         able.sort_by_key(|offer| matches!(offer, Ok(Assignment { agent: Assignee::LoggedIn(_), .. })));
-        able.into_iter().chain(unable).next().unwrap_or_else(|| Err(self.nobody(request.provider)))
+        able.into_iter()
+            .chain(unable)
+            .next()
+            .unwrap_or_else(|| Err(self.nobody(requests.last().and_then(|(_, request)| request.provider))))
     }
 
     fn offer(&self, known: &'static Known, request: &Request) -> Result<Assignment> {
@@ -120,6 +131,15 @@ impl Agents {
 
     /// How the harness would reach a model.
     fn way(&self, known: &'static Known, request: &Request) -> Result<Assignee> {
+        match &request.options.connection {
+            Some(_) if self.has_logins => return Ok(Assignee::LoggedIn(known)),
+            Some(name) => {
+                return Err(Error::new(format!("the bot has no connection {}", quoted(name))).hint(
+                    "use `anthropic`, `google` or `openai`, which with OPENAI_BASE_URL reaches any compatible one",
+                ));
+            }
+            None => {}
+        }
         let serves = |provider: &Provider| request.provider.is_none_or(|wanted| wanted == *provider);
         let providers = Vec::from_iter(known.providers.iter().copied().filter(serves));
         match (providers.iter().find(|provider| self.providers.has_key(**provider)), request.provider) {
@@ -156,10 +176,13 @@ fn key_variables(providers: &[Provider]) -> String {
 
 fn request(settings: &ModelSettings) -> Result<Request> {
     let model = settings.model.as_deref().map(str::trim);
-    let provider = match &settings.provider {
-        Some(name) => Some(provider_named(name)?),
-        None => model.and_then(provider_of),
+    let mut options = settings.options.clone();
+    let provider = match (&settings.provider, &options.connection) {
+        (_, Some(name)) => provider_named(name).ok(),
+        (Some(name), None) => Some(provider_named(name)?),
+        (None, None) => model.and_then(provider_of),
     };
+    options.connection.take_if(|_| provider.is_some());
     Ok(Request {
         provider,
         model: model.map(Into::into),
@@ -169,6 +192,8 @@ fn request(settings: &ModelSettings) -> Result<Request> {
         allowed_tools: settings.allowed_tools.as_deref().map(tools).transpose()?,
         permissions: settings.permissions,
         hooks: settings.hooks.clone(),
+        options,
+        origins: settings.origins.clone(),
         ..Request::default()
     })
 }
@@ -204,6 +229,16 @@ fn is_on_path(name: &str) -> bool {
     let runs = |found: std::fs::Metadata| found.is_file() && found.permissions().mode() & 0o111 != 0;
     let path = std::env::var_os("PATH").unwrap_or_default();
     std::env::split_paths(&path).any(|folder| folder.join(name).metadata().is_ok_and(runs))
+}
+
+impl Assignment {
+    /// What a step is told of the harness that was chosen, and of the settings that came with the choice.
+    pub fn variables(&self) -> impl Iterator<Item = (String, OsString)> {
+        let (harness, Request { model, effort, .. }) =
+            (self.agent.harness().map(|known| known.name), &self.request);
+        let chosen = [("HARNESS", harness), ("MODEL", model.as_deref()), ("EFFORT", effort.as_deref())];
+        chosen.into_iter().filter_map(|(name, value)| Some((format!("ATTRACTOR_{name}"), value?.into())))
+    }
 }
 
 impl Assignee {

@@ -6,6 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::choose::Assignee;
 use super::journal::Journal;
+use super::report::Lack;
 use super::{
     Access, Activity, Assignment, Fault, FaultKind, Harness, Ledger, Providers, Proxy, Request, Said,
     ThreadId, Usage, prompt, report,
@@ -28,7 +29,7 @@ pub struct Turn {
     pub thread: Option<ThreadId>,
 }
 
-/// Runs the agent. Where a verdict is needed and none comes, it asks once more.
+/// Runs the agent. Where a verdict or outputs are needed and do not come, it asks once more.
 pub async fn consult(
     assignment: Assignment,
     shell: &Shell,
@@ -52,6 +53,9 @@ pub async fn consult(
     let mut session = Session { agent, proxy, ledger, shell, expectation, journal: Journal::default() };
     if session.agent.harness().is_some() {
         session.journal.note(Activity::Notice(introduction(&session.agent, &request)), &session.shell);
+    }
+    for origin in &request.origins {
+        session.journal.note(Activity::Notice(origin.clone()), &session.shell);
     }
     let mut turn = session.ask_for_verdict(request).await;
     let (Usage { input, cached, output, usd }, harness) = (session.ledger.usage(), session.agent.harness());
@@ -91,20 +95,21 @@ struct Session<'a> {
 
 impl Session<'_> {
     async fn ask_for_verdict(&mut self, request: Request) -> Turn {
-        let (first, has_verdict) = self.ask(&request).await;
-        if has_verdict || !self.expectation.needs_verdict {
-            return first;
-        }
+        let (first, lack) = self.ask(&request).await;
+        let Some(lack) = lack else { return first };
         let prompt = match first.thread {
-            Some(_) => prompt::REMINDER.to_owned(),
-            None => prompt::with_reminder(&request.prompt, &first.reply),
+            Some(_) => prompt::reminder(&lack),
+            None => prompt::with_reminder(&request.prompt, &first.reply, &lack),
         };
-        let (second, has_verdict) = self.ask(&Request { prompt, thread: first.thread, ..request }).await;
+        let (second, lack) = self.ask(&Request { prompt, thread: first.thread, ..request }).await;
         let cost_usd = first.report.cost_usd + second.report.cost_usd;
-        let mut report = if has_verdict {
-            second.report
-        } else {
-            Report::broken("the agent gave no verdict, though asked twice")
+        let mut report = match lack {
+            None => second.report,
+            Some(Lack::Verdict) => Report::broken("the agent gave no verdict, though asked twice"),
+            Some(Lack::Outputs(faults)) => Report::broken(one_line(
+                &format!("the agent's outputs are wrong, though asked twice: {faults}"),
+                500,
+            )),
         };
         // What it said first is still its answer; the second reply only adds the verdict.
         report.updates.set("last_response", clip(first.reply.trim(), LAST_RESPONSE_LENGTH));
@@ -114,8 +119,8 @@ impl Session<'_> {
         Turn { report: Report { updates, cost_usd, ..report }, reply, ..second }
     }
 
-    /// Also says whether that settles the step, by a verdict or by a fault.
-    async fn ask(&mut self, request: &Request) -> (Turn, bool) {
+    /// Also says what the reply lacks. A fault settles the step, and so lacks nothing.
+    async fn ask(&mut self, request: &Request) -> (Turn, Option<Lack>) {
         let said = match &self.agent {
             Assignee::Command(command, _) => match &self.proxy {
                 Some(proxy) => run_through(proxy, &self.shell, command, &request.prompt).await,
@@ -140,17 +145,17 @@ impl Session<'_> {
                 let cost_usd = filed.ok().flatten().map_or(0.0, |stated| stated.cost_usd());
                 return (
                     Turn { report: Report { cost_usd, ..broken(&fault) }, reply, ..Turn::default() },
-                    true,
+                    None,
                 );
             }
         };
         let reply = self.shell.secrets.remove_from(reply);
-        let (mut report, has_verdict) = match filed {
+        let (mut report, lack) = match filed {
             Ok(filed) => report::of_agent(filed, &reply, self.expectation),
-            Err(error) => (Report::broken(error.to_string()), true),
+            Err(error) => (Report::broken(error.to_string()), None),
         };
         report.updates.set("last_response", clip(reply.trim(), LAST_RESPONSE_LENGTH));
-        (Turn { report, reply, thread, activity: String::new() }, has_verdict)
+        (Turn { report, reply, thread, activity: String::new() }, lack)
     }
 
     async fn converse(&mut self, harness: &dyn Harness, request: &Request) -> Result<Said, Fault> {

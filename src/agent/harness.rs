@@ -8,7 +8,7 @@ use super::api::Steering;
 use super::{Fault, Provider, Usage};
 use crate::error::Result;
 use crate::exec::Shell;
-use crate::pipeline::{Permissions, ToolHooks, Tools};
+use crate::pipeline::{HarnessOptions, Permissions, ToolHooks, Tools};
 
 #[async_trait]
 pub trait Harness: Send + Sync {
@@ -45,6 +45,10 @@ pub struct Request {
     pub allowed_tools: Option<Tools>,
     pub permissions: Permissions,
     pub hooks: ToolHooks,
+    /// A `connection` here is one that the program knows and the proxy does not.
+    pub options: HarnessOptions,
+    /// Where each setting came from, for the transcript.
+    pub origins: Vec<String>,
     /// What the step may still spend. With `Access`, the proxy sees to that.
     pub budget_usd: Option<f64>,
     /// The conversation to carry on. It was begun by the same harness, with the same `Shell::home`.

@@ -1,6 +1,8 @@
 //! The words that the bot adds to a node's prompt.
 
-use crate::engine::{Expectation, Feedback};
+use super::report::Lack;
+use crate::engine::{Expectation, Feedback, Wanted};
+use crate::pipeline::FieldKind;
 use crate::text::{fenced, tail};
 
 /// What an agent should know beside its task.
@@ -22,7 +24,11 @@ pub struct Briefing<'a> {
 }
 
 pub fn for_task(task: &str, briefing: &Briefing<'_>, expectation: &Expectation<'_>) -> String {
-    compose(task, briefing, &how_to_report(expectation))
+    let ending = match &expectation.outputs[..] {
+        [] => how_to_report(expectation),
+        outputs => how_to_give(outputs),
+    };
+    compose(task, briefing, &ending)
 }
 
 pub fn for_commit_message(task: &str, briefing: &Briefing<'_>, diff: &str) -> String {
@@ -32,12 +38,20 @@ pub fn for_commit_message(task: &str, briefing: &Briefing<'_>, diff: &str) -> St
     compose(task, briefing, &format!("## The changes\n\n{}\n\n{request}", fenced("diff", diff)))
 }
 
-/// Asks again for a verdict, in the thread that gave none.
-pub const REMINDER: &str = "Your reply gave no verdict. Do not repeat the work; report on it now, in the way that you were told above.\n";
+/// Asks again for what a reply lacks, in the thread that gave it.
+pub fn reminder(lack: &Lack) -> String {
+    let fault = match lack {
+        Lack::Verdict => "gave no verdict".to_owned(),
+        Lack::Outputs(faults) => format!("did not end with the outputs that were asked for: {faults}"),
+    };
+    format!(
+        "Your reply {fault}. Do not repeat the work; report on it now, in the way that you were told above.\n"
+    )
+}
 
 /// The same for an agent with no thread.
-pub fn with_reminder(prompt: &str, reply: &str) -> String {
-    format!("{prompt}\n## Your earlier reply\n\n{}\n\n{REMINDER}", fenced("", tail(reply, 16 << 10)))
+pub fn with_reminder(prompt: &str, reply: &str, lack: &Lack) -> String {
+    format!("{prompt}\n## Your earlier reply\n\n{}\n\n{}", fenced("", tail(reply, 16 << 10)), reminder(lack))
 }
 
 fn compose(task: &str, briefing: &Briefing<'_>, ending: &str) -> String {
@@ -62,6 +76,18 @@ fn compose(task: &str, briefing: &Briefing<'_>, ending: &str) -> String {
         Some(ending.to_owned()),
     ];
     sections.into_iter().flatten().collect::<Vec<_>>().join("\n\n") + "\n"
+}
+
+fn how_to_give(outputs: &[Wanted<'_>]) -> String {
+    let fields = outputs.iter().map(|output| format!("- `{}`: {}\n", output.field.name, output.shape()));
+    let demands_work = outputs.iter().any(|output| output.field.kind == FieldKind::Work);
+    let work = if demands_work { "This step fails unless you change files. " } else { "" };
+    format!(
+        "## How to report\n\nEnd your reply with a JSON object that has these fields:\n\n{}\n\
+         {work}If you cannot do the task, write {{\"outcome\": \"fail\", \"notes\": \"why\"}} \
+         to `status.json` in the folder `$ATTRACTOR_STAGE_DIR`, or end with that object instead.",
+        String::from_iter(fields)
+    )
 }
 
 fn how_to_report(expectation: &Expectation<'_>) -> String {

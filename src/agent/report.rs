@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::engine::{Expectation, Report};
+use crate::engine::{Expectation, Report, yielded};
 use crate::error::{Attempt, Error, Result};
 use crate::exec::Secrets;
 use crate::pipeline::Outcome;
@@ -27,6 +27,9 @@ pub struct Stated {
     notes: Option<String>,
     failure_reason: Option<String>,
     cost_usd: Option<f64>,
+    /// Where a step has declared outputs, they may be among these.
+    #[serde(flatten)]
+    others: Map<String, Value>,
 }
 
 impl Stated {
@@ -74,10 +77,46 @@ pub fn from_status_file(stage: &Path, secrets: &Secrets) -> Result<Option<Stated
     Ok(Some(stated))
 }
 
-/// An agent's report, and whether it holds a verdict. Prose is never searched for one.
-pub fn of_agent(filed: Option<Stated>, reply: &str, expectation: &Expectation<'_>) -> (Report, bool) {
+/// What a reply lacks, so that it must be asked for again.
+pub enum Lack {
+    Verdict,
+    /// With what is wrong with them.
+    Outputs(String),
+}
+
+/// An agent's report, and what it lacks.
+pub fn of_agent(filed: Option<Stated>, reply: &str, expectation: &Expectation<'_>) -> (Report, Option<Lack>) {
+    let mut closing: Map<_, _> =
+        closing_json(reply).and_then(|(_, object)| serde_json::from_str(object).ok()).unwrap_or_default();
+    let mut given = filed.as_ref().map(|filed| filed.others.clone()).unwrap_or_default();
+    given.extend(closing.clone());
+    // An output may have the name of a report's own field.
+    closing.retain(|name, _| expectation.outputs.iter().all(|output| output.field.name != *name));
+    let stated = filed.into_iter().chain(Stated::deserialize(closing).ok());
+    let (mut report, has_verdict) = with_verdict(stated, reply, expectation);
+    let lack = match yielded(&expectation.outputs, &given) {
+        _ if expectation.outputs.is_empty() => {
+            (expectation.needs_verdict && !has_verdict).then_some(Lack::Verdict)
+        }
+        // One that says that it has failed owes nothing more.
+        _ if !report.verdict.outcome.meets_goal() => None,
+        Ok(values) => {
+            report.updates.update(values);
+            None
+        }
+        Err(faults) => Some(Lack::Outputs(faults)),
+    };
+    (report, lack)
+}
+
+/// Also says whether there was one. Prose is never searched for a verdict.
+fn with_verdict(
+    stated: impl Iterator<Item = Stated>,
+    reply: &str,
+    expectation: &Expectation<'_>,
+) -> (Report, bool) {
     let mut report = Report::default();
-    for stated in filed.into_iter().chain(closing_object(reply)) {
+    for stated in stated {
         let names_outcome = stated.outcome.is_some();
         if stated.add_to(&mut report) {
             if !names_outcome && let Some(implied) = expectation.verdict_for(&report.verdict.preferred_label)
@@ -104,10 +143,6 @@ fn last_line(reply: &str) -> Option<&str> {
 fn undecorated(line: &str) -> &str {
     line.trim_start_matches(['*', '_', '`', '#', '>', '-', '"', ' '])
         .trim_end_matches(['*', '_', '`', '"', '.', '!', ' '])
-}
-
-fn closing_object(reply: &str) -> Option<Stated> {
-    serde_json::from_str(closing_json(reply)?.1).ok()
 }
 
 /// The reply, split before the JSON object that ends it, fenced or not.
@@ -139,7 +174,7 @@ mod tests {
         let source = format!("digraph {{ a [prompt=x] {edges} }}");
         let pipeline = load("p.dot", source.as_bytes(), &Sources::default()).pipeline.unwrap();
         match of_agent(None, reply, &Expectation::of(&pipeline, &pipeline.nodes[0])) {
-            (Report { verdict, .. }, true) => format!("{}/{}", verdict.outcome, verdict.preferred_label),
+            (Report { verdict, .. }, None) => format!("{}/{}", verdict.outcome, verdict.preferred_label),
             _ => "none".into(),
         }
     }

@@ -1,6 +1,7 @@
 //! Moves a run's state forward: steps begin, report and retry.
 
 mod answer;
+mod cross;
 mod intervene;
 mod onward;
 
@@ -14,7 +15,7 @@ use super::paths::{decided_edges, distances_to};
 use super::state::Verdict;
 use super::{Attempt, Context, Inputs, Phase, State, Status, Track, TrackId};
 use crate::error::{Error, Result};
-use crate::pipeline::{Kind, Node, NodeIndex, Outcome, Pipeline};
+use crate::pipeline::{Ending, Kind, Node, NodeIndex, Outcome, Pipeline};
 use crate::text::quoted;
 
 const RESTART_COUNT: &str = "internal.loop_restart_count";
@@ -43,6 +44,8 @@ pub struct Report {
 pub enum Trouble {
     /// It is retried, even where the node does not ask for that.
     Passing,
+    /// It left undone what it was asked for. It is asked once more.
+    Unfinished,
     /// It would only happen again, so it is not retried.
     Lasting,
     /// It holds the run: no edge of the pipeline can replace a key or pay a bill.
@@ -74,7 +77,7 @@ pub struct Engine<'p> {
     pipeline: &'p Pipeline,
     state: State,
     tallies: Vec<Tally>,
-    /// In a simulation, how far each node is from an exit.
+    /// In a simulation, how far each node is from an exit. One that does not succeed is farther than any node.
     exit_distances: Option<Vec<Option<usize>>>,
 }
 
@@ -137,7 +140,10 @@ impl<'p> Engine<'p> {
 
     /// From now on, head for an exit wherever routing is stuck or a node is visited again.
     pub fn simulate(&mut self) {
-        self.exit_distances = Some(distances_to(self.pipeline, self.pipeline.exits()));
+        let (pipeline, far) = (self.pipeline, self.pipeline.nodes.len());
+        let good = pipeline.exits().filter(|&exit| pipeline.nodes[exit].ending == Ending::Success);
+        let both = distances_to(pipeline, good).into_iter().zip(distances_to(pipeline, pipeline.exits()));
+        self.exit_distances = Some(both.map(|(to_good, to_any)| to_good.or(Some(far + to_any?))).collect());
     }
 
     pub fn state(&self) -> &State {
@@ -204,6 +210,7 @@ impl<'p> Engine<'p> {
         let is_routed = |outcome| decided_edges(self.pipeline, node).any(|edge| edge.names(outcome));
         let retries = match report.verdict.outcome.clone() {
             _ if report.trouble == Some(Trouble::Lasting) => None,
+            _ if report.trouble == Some(Trouble::Unfinished) => Some(1),
             _ if report.trouble == Some(Trouble::Passing) => {
                 Some(node.max_retries.unwrap_or(self.pipeline.default_max_retries.max(LEAST_RETRIES)))
             }

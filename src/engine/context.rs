@@ -6,6 +6,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::pipeline::Node;
+
+/// With a node's id: the keys that steps have set since it last began.
+const WRITTEN_SINCE: &str = "internal.written_since.";
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Context(BTreeMap<String, Value>);
 
@@ -21,6 +26,14 @@ impl Context {
             }
             value => drop(self.0.insert(key.strip_prefix("context.").unwrap_or(&key).to_owned(), value)),
         }
+    }
+
+    /// An object is stored as itself too, so that a prompt can show all of it.
+    pub(super) fn set_with_whole(&mut self, key: &str, value: Value) {
+        if value.is_object() {
+            self.0.insert(key.to_owned(), value.clone());
+        }
+        self.set(key, value);
     }
 
     pub fn text(&self, key: &str) -> Option<Cow<'_, str>> {
@@ -61,6 +74,25 @@ impl Context {
     /// Takes a step's updates, except to the keys that only the engine and a gate may set.
     pub fn update(&mut self, mut updates: Self) {
         updates.forget(|key| key.starts_with("internal.") || key.starts_with("human.gate."));
+        let lists = self.0.iter_mut().filter(|(key, _)| key.starts_with(WRITTEN_SINCE));
+        for written in lists.filter_map(|(_, list)| list.as_array_mut()) {
+            written.retain(|key| key.as_str().is_some_and(|key| !updates.0.contains_key(key)));
+            written.extend(updates.0.keys().map(|key| key.as_str().into()));
+        }
         self.0.extend(updates.0);
+    }
+
+    /// Keeps a list of what is written from here on, if a restart at this node would clear that.
+    pub(super) fn begin(&mut self, node: &Node) {
+        if node.begins_rounds {
+            self.set(format!("{WRITTEN_SINCE}{}", node.id), Value::Array(Vec::new()));
+        }
+    }
+
+    pub(super) fn forget_since_start_of(&mut self, node: &Node) {
+        let written = self.0.remove(&format!("{WRITTEN_SINCE}{}", node.id)).unwrap_or_default();
+        for key in written.as_array().into_iter().flatten().filter_map(Value::as_str) {
+            self.0.remove(key);
+        }
     }
 }

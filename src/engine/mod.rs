@@ -13,6 +13,7 @@ mod state;
 #[cfg(test)]
 mod tests;
 mod verdict;
+mod yields;
 
 pub use advance::{Engine, Report, Trouble, time_until};
 pub use caps::{Tokens, rounded};
@@ -20,3 +21,4 @@ pub use context::Context;
 pub use gate::{Answer, Choices, Selection};
 pub use state::{Attempt, Feedback, Inputs, Phase, State, Status, Track, TrackId};
 pub use verdict::Expectation;
+pub use yields::{Wanted, yielded};

@@ -60,7 +60,11 @@ impl<'p> Situation<'p, '_> {
                 self.node.edges.iter().filter(|edge| !edge.is_plain() && edge.status.as_ref() == status);
             best(
                 self.pipeline,
-                edges.filter(|edge| considered(edge) && edge.test().is_none_or(|test| test.holds(&reading))),
+                edges.filter(|edge| {
+                    self.is_open(edge)
+                        && considered(edge)
+                        && edge.test().is_none_or(|test| test.holds(&reading))
+                }),
             )
         };
         with_status(None).or_else(|| with_status(Some(outcome)))
@@ -70,7 +74,10 @@ impl<'p> Situation<'p, '_> {
     fn plain(&self, outcome: &Outcome) -> Option<&'p Edge> {
         let (pipeline, node) = (self.pipeline, self.node);
         let among = |wanted: &dyn Fn(&Edge) -> bool| {
-            best(pipeline, node.edges.iter().filter(|edge| edge.is_plain() && wanted(edge)))
+            best(
+                pipeline,
+                node.edges.iter().filter(|edge| edge.is_plain() && self.is_open(edge) && wanted(edge)),
+            )
         };
         let preferred = Label::normal(&self.verdict.preferred_label);
         let is_preferred = |label: &str| !preferred.is_empty() && Label::normal(label) == preferred;
@@ -96,6 +103,11 @@ impl<'p> Situation<'p, '_> {
             })
     }
 
+    /// Whether its repair budget, if it has one, has a crossing left.
+    fn is_open(&self, edge: &Edge) -> bool {
+        edge.repair.as_ref().is_none_or(|repair| self.context.count(&repair.counter()) < repair.budget.into())
+    }
+
     fn any_plain_edge_takes_failure(&self) -> bool {
         let node = self.node;
         let is_an_else = || node.edges.iter().any(|edge| edge.prefers(&Outcome::Success, &Outcome::Fail));
@@ -107,16 +119,17 @@ impl<'p> Situation<'p, '_> {
     }
 }
 
-/// The heaviest edge; among equals, the one whose target's id comes first.
+/// The heaviest edge; among equals, one with a repair budget, and then the one whose target's id comes first.
 pub fn best<'e>(pipeline: &Pipeline, edges: impl Iterator<Item = &'e Edge>) -> Option<&'e Edge> {
     edges.min_by(|a, b| {
-        b.weight.total_cmp(&a.weight).then_with(|| pipeline.target(a).id.cmp(&pipeline.target(b).id))
+        let rank = |edge: &Edge| (edge.repair.is_none(), &pipeline.target(edge).id);
+        b.weight.total_cmp(&a.weight).then_with(|| rank(a).cmp(&rank(b)))
     })
 }
 
 /// The plain edges that share the highest weight. With several, a label or an id's spelling decides.
 pub fn heaviest_plain_edges<'p>(pipeline: &Pipeline, node: &'p Node) -> Vec<&'p Edge> {
-    let plain = node.edges.iter().filter(|edge| edge.is_plain());
+    let plain = node.edges.iter().filter(|edge| edge.is_plain() && edge.repair.is_none());
     let top = best(pipeline, plain.clone()).map(|edge| edge.weight);
     plain.filter(|edge| Some(edge.weight) == top).collect()
 }

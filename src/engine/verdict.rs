@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use super::Wanted;
 use super::paths::{decided_edges, deciders};
 use super::state::Verdict;
 use crate::pipeline::condition::Subject;
@@ -13,6 +14,7 @@ pub struct Expectation<'p> {
     pub outcomes: BTreeSet<Outcome>,
     /// The labels to choose from, each with the edge that it names.
     labels: Vec<(&'p str, &'p Edge)>,
+    pub outputs: Vec<Wanted<'p>>,
 }
 
 impl<'p> Expectation<'p> {
@@ -29,12 +31,12 @@ impl<'p> Expectation<'p> {
         let matters = || node.is_goal_gate || deciders(pipeline, node).into_iter().any(depends_on_verdict);
         let needs_verdict =
             node.agent().and_then(|agent| agent.auto_status).map_or_else(matters, |auto| !auto);
-        Self { needs_verdict, outcomes, labels }
+        Self { needs_verdict, outcomes, labels, outputs: Wanted::of(pipeline, node) }
     }
 
     /// For a reply that is only text, such as a commit message.
     pub fn nothing() -> Self {
-        Self { needs_verdict: false, outcomes: BTreeSet::new(), labels: Vec::new() }
+        Self { needs_verdict: false, outcomes: BTreeSet::new(), labels: Vec::new(), outputs: Vec::new() }
     }
 
     /// The labels that can steer the run, to offer to the agent.

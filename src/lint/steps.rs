@@ -20,7 +20,11 @@ pub fn prompt_on_llm_nodes(pipeline: &Pipeline) -> Vec<Finding> {
     each(
         pipeline,
         Rule::PROMPT_ON_LLM_NODES,
-        |node| node.label.is_none() && node.agent().is_some_and(|agent| agent.prompt.is_none()),
+        |node| {
+            !pipeline.is_versioned
+                && node.label.is_none()
+                && node.agent().is_some_and(|agent| agent.prompt.is_none())
+        },
         "is an agent step with no prompt",
         "add a `prompt`; or, if it is not meant for an agent, check its id and its `shape`",
     )
@@ -80,6 +84,10 @@ pub fn default_choice(pipeline: &Pipeline) -> Vec<Finding> {
 }
 
 pub fn timeout(pipeline: &Pipeline) -> Vec<Finding> {
+    // There a script has a short one by default, and an agent can have none.
+    if pipeline.is_versioned {
+        return Vec::new();
+    }
     each(
         pipeline,
         Rule::TIMEOUT,

@@ -7,6 +7,10 @@ use crate::text::quoted;
 pub fn start_node(pipeline: &Pipeline) -> Vec<Finding> {
     let mut starts = pipeline.starts().map(|index| &pipeline.nodes[index]);
     let Some(first) = starts.next() else {
+        // Loading has said what is wrong with its `entry`.
+        if pipeline.is_versioned {
+            return Vec::new();
+        }
         let finding = Rule::START_NODE.at(pipeline.span, "the pipeline has no start node");
         return vec![finding.fix("add `start [shape=Mdiamond]`, with an edge to the first step")];
     };
@@ -23,7 +27,8 @@ pub fn terminal_node(pipeline: &Pipeline) -> Vec<Finding> {
         return Vec::new();
     }
     let finding = Rule::TERMINAL_NODE.at(pipeline.span, "the pipeline has no exit node");
-    vec![finding.fix("add `exit [shape=Msquare]`, with an edge from the last step")]
+    let exit = if pipeline.is_versioned { "done [outcome=\"success\"]" } else { "exit [shape=Msquare]" };
+    vec![finding.fix(format!("add `{exit}`, with an edge from the last step"))]
 }
 
 pub fn reachability(pipeline: &Pipeline) -> Vec<Finding> {
@@ -49,6 +54,7 @@ pub fn exit_reachable(pipeline: &Pipeline) -> Vec<Finding> {
         (reachable(pipeline, pipeline.starts()), distances_to(pipeline, pipeline.exits()));
     (pipeline.nodes.iter().enumerate())
         .filter(|&(index, _)| from_start[index].is_some() && to_exit[index].is_none())
+        .filter(|(_, node)| !node.is_implied() || node.edges.is_empty())
         .map(|(_, node)| {
             let fix = if node.edges.is_empty() {
                 "add an edge from it"

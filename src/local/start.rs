@@ -27,6 +27,7 @@ impl Runs {
     pub fn start(&self, valid: Valid, mut order: Order, settings: &Settings) -> Result<Claim> {
         let (base, valid) = (self.repo.head()?, valid.under(disk::ceilings(&self.repo)?)?);
         let (pipeline, name) = (valid.pipeline(), discovery::stem(&valid.sources().path));
+        order.inputs = pipeline.inputs_from(order.inputs, order.goal.as_deref())?;
         check_runnable(pipeline, pipeline.starts(), (!order.simulate).then_some(&settings.agents))?;
         self.remove_secrets(order.inputs.values_mut().chain(&mut order.goal), &settings.secrets);
         let apply_to = order.apply.then(|| self.branch_to_apply_to()).transpose()?;

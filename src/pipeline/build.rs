@@ -6,14 +6,14 @@ mod nesting;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::attribute::{Attributes, Key};
+use super::attribute::{Attributes, Key, versioned};
 use super::files::{Document, References};
 use super::flatten::{Flat, FlatEdge, FlatNode};
 use super::kind::{Role, roles};
 use super::stylesheet::Stylesheet;
 use super::{
-    Commit, Edge, Fidelity, Finding, Gate, Kind, Limits, Meaning, Node, NodeIndex, Outcome, Pipeline, Rule,
-    Triggers, variables,
+    Caps, Commit, Edge, Fidelity, Finding, Gate, Kind, Limits, Meaning, Node, NodeIndex, Outcome, Pipeline,
+    Probe, Repair, Rule, Triggers, WorktreeAction, variables,
 };
 use crate::dot::Span;
 use crate::text::quoted;
@@ -25,7 +25,18 @@ pub fn build<'a>(
     references: &'a mut References<'_>,
     findings: &'a mut Vec<Finding>,
 ) -> Pipeline {
-    Builder { flat, references, stylesheet: Stylesheet::default(), findings }.pipeline(header)
+    build_as(roles(flat, findings), flat, header, references, findings)
+}
+
+/// For a dialect that has its own way to tell each node's role.
+pub fn build_as<'a>(
+    roles: Vec<Role>,
+    flat: &'a Flat<'a>,
+    header: Span,
+    references: &'a mut References<'_>,
+    findings: &'a mut Vec<Finding>,
+) -> Pipeline {
+    Builder { flat, references, stylesheet: Stylesheet::default(), findings }.pipeline(roles, header)
 }
 
 struct Builder<'a, 'f> {
@@ -36,7 +47,7 @@ struct Builder<'a, 'f> {
 }
 
 impl Builder<'_, '_> {
-    fn pipeline(&mut self, span: Span) -> Pipeline {
+    fn pipeline(&mut self, roles: Vec<Role>, span: Span) -> Pipeline {
         let (flat, graph) = (self.flat, &self.flat.attributes);
         if let (Some(sheet), Some(span)) = (graph.text(Key::Stylesheet), graph.span(Key::Stylesheet)) {
             match Stylesheet::parse(&sheet) {
@@ -50,7 +61,6 @@ impl Builder<'_, '_> {
         if let Some((path, span)) = graph.text(Key::Child).zip(graph.span(Key::Child)) {
             self.document(path.trim(), span);
         }
-        let roles = roles(flat, self.findings);
         let mut nodes: Vec<_> =
             flat.nodes.iter().zip(roles).map(|(node, role)| self.node(node, role)).collect();
         for flat_edge in &flat.edges {
@@ -74,7 +84,10 @@ impl Builder<'_, '_> {
             default_max_retries: graph.count(Key::DefaultMaxRetries).unwrap_or(0),
             retry_targets: self.retry_targets(graph),
             triggers: Triggers::read(graph, self.findings),
-            caps: stated_caps.under(Limits::default()),
+            caps: stated_caps.under(Limits::default(), Caps::default()),
+            is_versioned: false,
+            entry: None,
+            inputs: Vec::new(),
             stated_caps,
         }
     }
@@ -82,14 +95,8 @@ impl Builder<'_, '_> {
     fn node(&mut self, node: &FlatNode<'_>, role: Role) -> Node {
         let attributes = &node.attributes;
         Node {
-            id: node.id.into(),
-            prefix_length: 0,
-            child: None,
-            span: node.span,
             // `\N` is Graphviz's way to say "the node's id".
             label: attributes.text(Key::Label).filter(|label| &**label != "\\N"),
-            kind: self.kind(node, role),
-            edges: Vec::new(),
             timeout: attributes.duration(Key::Timeout).filter(|timeout| !timeout.is_zero()),
             is_goal_gate: attributes.is_on(Key::GoalGate),
             max_retries: attributes.count(Key::MaxRetries),
@@ -98,6 +105,7 @@ impl Builder<'_, '_> {
             retry_targets: self.retry_targets(attributes),
             max_visits: attributes.count(Key::MaxVisits),
             max_budget_usd: attributes.number(Key::MaxBudget),
+            ..Node::new(node.id.into(), node.span, self.kind(node, role))
         }
     }
 
@@ -137,6 +145,14 @@ impl Builder<'_, '_> {
                 })
             }
             Role::Report => Kind::Report,
+            Role::Probe => {
+                Kind::Probe(attributes.words(Key::Probes).iter().map(|it| Probe::named(it)).collect())
+            }
+            Role::Worktree if attributes.is_word(Key::Action, "remove") => {
+                Kind::Worktree(WorktreeAction::Remove)
+            }
+            Role::Worktree => Kind::Worktree(WorktreeAction::Create),
+            Role::Import => Kind::Junction,
             Role::FanOut => Kind::FanOut(self.fan_out(attributes)),
             Role::FanIn => Kind::FanIn(self.fan_in(node, prompt)),
             Role::Manager => Kind::Manager(self.manager(attributes, prompt)),
@@ -145,7 +161,8 @@ impl Builder<'_, '_> {
 
     fn require(&mut self, node: &FlatNode<'_>, key: Key, rule: Rule, example: &str) {
         if node.attributes.span(key).is_none() {
-            let (id, name) = (quoted(node.id), key.name());
+            let (id, name) =
+                (quoted(node.id), if self.flat.is_versioned { versioned::name(key) } else { key.name() });
             self.findings.push(
                 rule.at(node.span, format!("{id} has no `{name}`")).fix(format!("add `{name}={example}`")),
             );
@@ -233,6 +250,8 @@ fn edge(flat: &FlatEdge) -> Edge {
         weight: attributes.number(Key::Weight).unwrap_or(0.0),
         score: attributes.number(Key::Score).unwrap_or(0.0),
         restarts_loop: attributes.is_on(Key::LoopRestart),
+        repair: (attributes.text(Key::RepairRound).zip(attributes.count(Key::RepairBudget)))
+            .map(|(round, budget)| Repair { round: round.trim().into(), budget }),
         is_freeform: attributes.is_on(Key::Freeform),
         fidelity: attributes.text(Key::Fidelity).map(|word| Fidelity::named(&word)),
         thread: attributes.text(Key::Thread),

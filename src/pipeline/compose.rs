@@ -5,19 +5,23 @@ use std::sync::Arc;
 use super::files::{Document, References};
 use super::flatten::{MAX_EDGES, MAX_NODES, too_many};
 use super::load::{Check, read_graph};
+use super::versioned::Importer;
 use super::{Child, Finding, Kind, NodeIndex, Pipeline, Rule};
 use crate::dot::Span;
 use crate::text::quoted;
 
 /// The graph in `document`, which is named at `span`. Its findings and its nodes point into that file.
-pub(super) fn named_graph(
+pub(super) fn imported_graph(
     document: &Document,
     span: Span,
+    importer: Importer<'_>,
     references: &mut References<'_>,
     findings: &mut Vec<Finding>,
 ) -> Option<Pipeline> {
     within(document, span, references, findings, |references, findings| {
-        read_graph(&document.text, references, findings).map_err(|fault| findings.push(fault.finding)).ok()
+        read_graph(&document.text, Some(importer), references, findings)
+            .map_err(|fault| findings.push(fault.finding))
+            .ok()
     })
 }
 
@@ -103,7 +107,7 @@ impl Pipeline {
             let Kind::Manager(manager) = &self.nodes[index].kind else { continue };
             let Some((document, span)) = manager.file.clone() else { continue };
             let child = within(&document, span, references, findings, |references, findings| {
-                let read = read_graph(&document.text, references, findings);
+                let read = read_graph(&document.text, None, references, findings);
                 let mut child = read.map_err(|fault| findings.push(fault.finding)).ok()?;
                 child.complete(check, references, findings);
                 // Its work is left in its parent's worktree, for the parent to commit.

@@ -24,14 +24,14 @@ pub enum Condition {
     Test(Subject, Check),
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Subject {
     Outcome,
     PreferredLabel,
     Context(String),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Check {
     IsSet,
     Equals(String),
@@ -85,6 +85,28 @@ impl Condition {
     pub fn can_hold_after(&self, outcome: &Outcome) -> bool {
         self.decide(&|subject, check| (*subject == Subject::Outcome).then(|| check.passes(outcome.as_str())))
             != Some(false)
+    }
+
+    /// Whether it asks about `subject`, and a value that equals none of its literals could make it true.
+    pub fn takes_unnamed(&self, subject: &Subject) -> bool {
+        let answer = |tested: &Subject, check: &Check| {
+            (tested == subject && matches!(check, Check::Equals(_))).then_some(false)
+        };
+        !self.checks_of(subject).is_empty() && self.decide(&answer) != Some(false)
+    }
+
+    /// The same tests, of the keys that `rename` gives in place of its own.
+    pub(super) fn renamed(&self, rename: &impl Fn(&str) -> Option<String>) -> Self {
+        let each = |parts: &[Self]| parts.iter().map(|part| part.renamed(rename)).collect();
+        match self {
+            Self::Any(parts) => Self::Any(each(parts)),
+            Self::All(parts) => Self::All(each(parts)),
+            Self::Not(inner) => Self::Not(Box::new(inner.renamed(rename))),
+            Self::Test(Subject::Context(key), check) => {
+                Self::Test(Subject::Context(rename(key).unwrap_or_else(|| key.clone())), check.clone())
+            }
+            Self::Test(subject, check) => Self::Test(subject.clone(), check.clone()),
+        }
     }
 
     /// Three-valued logic: a test that `answer` leaves open may leave the whole open.

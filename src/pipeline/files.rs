@@ -68,6 +68,11 @@ impl<'a> References<'a> {
         Self { files, open, answers, bytes_read: 0, bytes_parsed: 0, found: Vec::new() }
     }
 
+    /// The graph that is being read.
+    pub fn path(&self) -> &str {
+        self.open.last().map_or("", |path| path)
+    }
+
     /// The folder of the graph that is being read.
     pub fn folder(&self) -> &str {
         self.open.last().and_then(|path| path.rsplit_once('/')).map_or("", |(folder, _)| folder)

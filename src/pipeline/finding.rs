@@ -29,7 +29,7 @@ macro_rules! rules {
 
 rules! {
     SYNTAX "syntax" Error "The file is one directed DOT graph, in UTF-8 and within the limits.";
-    DIALECT "dialect" Error "The file is in the classic dialect.";
+    DIALECT "dialect" Error "The file is in a dialect that this version reads.";
     START_NODE "start_node" Error "There is exactly one start node.";
     TERMINAL_NODE "terminal_node" Error "There is at least one exit node.";
     REACHABILITY "reachability" Error "Every node can be reached from the start. Retry targets count.";
@@ -41,6 +41,7 @@ rules! {
     TOOL_COMMAND "tool_command" Error "Every command node has a command.";
     FILE_REFERENCE "file_reference" Error "Every file that the graph names exists inside the repository.";
     ATTRIBUTE_VALUE "attribute_value" Error "Attributes that drive the run have values of the right type.";
+    DUPLICATE_NODE "duplicate_node" Error "A versioned graph declares each node once.";
     SETTINGS "settings" Error "The settings have known keys and good values, and leave few enough graphs to read.";
     TYPE_KNOWN "type_known" Warning "A node's `type` is one that exists.";
     FIDELITY_VALID "fidelity_valid" Warning "A `fidelity` is one of the six modes.";
@@ -57,12 +58,18 @@ rules! {
     IDLE_TRIGGER "idle_trigger" Warning "`schedule`, `timezone`, `on` and `on.paths` have an effect where they are set.";
     WORKFLOW_DRIFT "workflow_drift" Warning "The workflows that `init` wrote have the pipelines' schedules and events.";
     UNKNOWN_ATTRIBUTE "unknown_attribute" Warning "Every attribute means something here or to Graphviz.";
+    UNUSED_SETTING "unused_setting" Warning "A versioned graph uses each of its profiles and stylesheet rules.";
+    IMPORT_ENDING "import_ending" Warning "An import that has edges leaves by one of them whenever it succeeds.";
     PORTABLE_SYNTAX "portable_syntax" Warning "The file uses only syntax that other runners accept.";
     TIMEOUT "timeout" Note "Agents and commands say how long they may take.";
     LOOP_RESTART "loop_restart" Note "An edge that closes a loop says `loop_restart=true`.";
 }
 
 impl Rule {
+    /// What an unknown attribute is in a versioned graph.
+    pub(super) const FORBIDDEN_ATTRIBUTE: Self =
+        Self { severity: Severity::Error, ..Self::UNKNOWN_ATTRIBUTE };
+
     pub fn at(self, span: Span, message: impl Into<String>) -> Finding {
         Finding { span, rule: self, message: message.into(), fix: None }
     }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::attribute::{Attributes, Key};
 use super::{Finding, Rule};
 use crate::dot::{Assignment, Endpoint, Scope, Span, Statement, Text};
-use crate::text::grouped;
+use crate::text::{grouped, quoted};
 
 pub(super) const MAX_NODES: usize = 100_000;
 pub(super) const MAX_EDGES: usize = 1_000_000;
@@ -20,6 +20,7 @@ pub struct Flat<'t> {
     pub edges: Vec<FlatEdge>,
     pub positions: HashMap<&'t str, usize>,
     pub findings: Vec<Finding>,
+    pub is_versioned: bool,
 }
 
 pub struct FlatNode<'t> {
@@ -30,6 +31,7 @@ pub struct FlatNode<'t> {
     /// The classes that the labels of its subgraphs give it.
     pub inherited_classes: Vec<Rc<str>>,
     is_declared: bool,
+    has_own_attributes: bool,
 }
 
 pub struct FlatEdge {
@@ -54,9 +56,13 @@ struct Block<'t> {
 
 /// Fails only when the graph is past a limit.
 pub fn flatten<'t>(statements: &'t [Statement<'t>]) -> Result<Flat<'t>, Finding> {
-    let mut flat = Flat::default();
+    let names_entry = |statement: &Statement<'_>| {
+        matches!(statement, Statement::Defaults(Scope::Graph, assignments)
+            if assignments.iter().any(|it| Key::named(&it.key.text) == Some(Key::Entry)))
+    };
+    let mut flat = Flat { is_versioned: statements.iter().any(names_entry), ..Flat::default() };
     for assignment in flat.block(statements, Defaults::default())?.assignments {
-        let read = Attributes::read(Scope::Graph, std::slice::from_ref(assignment), &mut flat.findings);
+        let read = flat.read(Scope::Graph, std::slice::from_ref(assignment));
         flat.attributes.overlay(&read);
         flat.variables.insert(&assignment.key.text, assignment);
     }
@@ -64,6 +70,11 @@ pub fn flatten<'t>(statements: &'t [Statement<'t>]) -> Result<Flat<'t>, Finding>
 }
 
 impl<'t> Flat<'t> {
+    fn read(&mut self, scope: Scope, assignments: &[Assignment<'_>]) -> Attributes {
+        let read = if self.is_versioned { Attributes::read_versioned } else { Attributes::read };
+        read(scope, assignments, &mut self.findings)
+    }
+
     fn block(
         &mut self,
         statements: &'t [Statement<'t>],
@@ -74,10 +85,10 @@ impl<'t> Flat<'t> {
             match statement {
                 Statement::Defaults(Scope::Graph, assignments) => block.assignments.extend(assignments),
                 Statement::Defaults(Scope::Node, assignments) => {
-                    defaults.node.overlay(&Attributes::read(Scope::Node, assignments, &mut self.findings));
+                    defaults.node.overlay(&self.read(Scope::Node, assignments));
                 }
                 Statement::Defaults(Scope::Edge, assignments) => {
-                    defaults.edge.overlay(&Attributes::read(Scope::Edge, assignments, &mut self.findings));
+                    defaults.edge.overlay(&self.read(Scope::Edge, assignments));
                 }
                 Statement::Chain(endpoints, assignments) => match &endpoints[..] {
                     [alone] => block.members.extend(self.declare(alone, assignments, &defaults)?),
@@ -96,7 +107,7 @@ impl<'t> Flat<'t> {
         assignments: &[Assignment<'_>],
         defaults: &Defaults,
     ) -> Result<Vec<usize>, Finding> {
-        let own = Attributes::read(Scope::Node, assignments, &mut self.findings);
+        let own = self.read(Scope::Node, assignments);
         let members = self.members(endpoint, defaults)?;
         for &member in &members {
             let node = &mut self.nodes[member];
@@ -107,6 +118,16 @@ impl<'t> Flat<'t> {
             {
                 node.attributes.overlay(&defaults.node);
                 node.span = id.span;
+            }
+            if let Endpoint::Node(id) = endpoint
+                && self.is_versioned
+                && !assignments.is_empty()
+                && std::mem::replace(&mut node.has_own_attributes, true)
+            {
+                let finding =
+                    Rule::DUPLICATE_NODE.at(id.span, format!("{} is declared twice", quoted(node.id)));
+                self.findings.push(finding.fix("give it another id, or put the attributes in one list"));
+                continue;
             }
             node.attributes.overlay(&own);
         }
@@ -120,7 +141,7 @@ impl<'t> Flat<'t> {
         defaults: &Defaults,
     ) -> Result<Vec<usize>, Finding> {
         let mut attributes = defaults.edge.clone();
-        attributes.overlay(&Attributes::read(Scope::Edge, assignments, &mut self.findings));
+        attributes.overlay(&self.read(Scope::Edge, assignments));
         let attributes = Rc::new(attributes);
         let groups: Vec<_> = chain.iter().map(|end| self.members(end, defaults)).collect::<Result<_, _>>()?;
         for (ends, groups) in chain.windows(2).zip(groups.windows(2)) {
@@ -142,6 +163,9 @@ impl<'t> Flat<'t> {
             Endpoint::Subgraph(statements, _) => statements,
         };
         let Block { members, assignments } = self.block(statements, defaults.clone())?;
+        if self.is_versioned {
+            assignments.iter().for_each(|it| drop(self.read(Scope::Graph, std::slice::from_ref(it))));
+        }
         let label =
             assignments.iter().rfind(|assignment| Key::named(&assignment.key.text) == Some(Key::Label));
         if let Some(label) = label {
@@ -165,6 +189,7 @@ impl<'t> Flat<'t> {
                 attributes: defaults.node.clone(),
                 inherited_classes: Vec::new(),
                 is_declared: false,
+                has_own_attributes: false,
             });
         }
         Ok(position)

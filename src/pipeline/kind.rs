@@ -19,13 +19,17 @@ pub enum Role {
     FanOut,
     FanIn,
     Manager,
+    /// Only the versioned dialect has these three.
+    Probe,
+    Worktree,
+    Import,
 }
 
 /// Each role with its `type` names and its shapes.
 const ROLES: [(Role, &[&str], &[&str]); 12] = [
     (Role::Start, &["start"], &["mdiamond"]),
     (Role::Exit, &["exit"], &["msquare"]),
-    (Role::Agent, &["codergen"], &["tab"]),
+    (Role::Agent, &["codergen"], &["box", "tab"]),
     (Role::Command, &["tool"], &["parallelogram"]),
     (Role::Diamond, &["conditional"], &["diamond"]),
     (Role::Wait, &["wait"], &["insulator"]),
@@ -59,17 +63,28 @@ pub fn roles(flat: &Flat<'_>, findings: &mut Vec<Finding>) -> Vec<Role> {
     roles
 }
 
+pub fn of_type(name: &str) -> Option<Role> {
+    ROLES.iter().find(|(_, types, _)| is_among(name, types)).map(|(role, ..)| *role)
+}
+
+pub fn of_shape(name: &str) -> Option<Role> {
+    ROLES.iter().find(|(.., shapes)| is_among(name, shapes)).map(|(role, ..)| *role)
+}
+
+fn is_among(name: &str, known: &[&str]) -> bool {
+    known.iter().any(|known| known.eq_ignore_ascii_case(name.trim()))
+}
+
 fn declared_role(node: &FlatNode<'_>, findings: &mut Vec<Finding>) -> Role {
-    let is_any = |key, words: &[&str]| words.iter().any(|word| node.attributes.is_word(key, word));
     if let (Some(name), Some(span)) = (node.attributes.text(Key::Type), node.attributes.span(Key::Type)) {
-        if let Some((role, ..)) = ROLES.iter().find(|(_, types, _)| is_any(Key::Type, types)) {
-            return *role;
+        if let Some(role) = of_type(&name) {
+            return role;
         }
         let known = ROLES.map(|(_, types, _)| types[0]).join("`, `");
         let message = format!("there is no node type {}, so the shape decides", quoted(&name));
         findings.push(Rule::TYPE_KNOWN.at(span, message).fix(format!("use one of `{known}`")));
     }
-    ROLES.iter().find(|(.., shapes)| is_any(Key::Shape, shapes)).map_or(Role::Agent, |(role, ..)| *role)
+    node.attributes.text(Key::Shape).and_then(|shape| of_shape(&shape)).unwrap_or(Role::Agent)
 }
 
 /// An agent that is named for committing and may use only git stands for the commit step.

@@ -17,11 +17,10 @@ pub struct Limits {
 
 impl Limits {
     /// What is not stated has its default, or its ceiling if that is lower.
-    pub(super) fn under(self, ceilings: Self) -> Caps {
+    pub(super) fn under(self, ceilings: Self, usual: Caps) -> Caps {
         fn cap<T: PartialOrd>(stated: Option<T>, ceiling: Option<T>, usual: T) -> T {
             stated.or(ceiling.filter(|ceiling| *ceiling < usual)).unwrap_or(usual)
         }
-        let usual = Caps::default();
         Caps {
             node_visits: cap(self.node_visits, ceilings.node_visits, usual.node_visits),
             agent_visits: cap(self.agent_visits, ceilings.agent_visits, usual.agent_visits),
@@ -31,7 +30,11 @@ impl Limits {
     }
 
     pub fn lower_defaults(self, pipeline: &mut Pipeline) {
-        pipeline.caps = pipeline.stated_caps.under(self);
+        let mut usual = Caps::default();
+        if pipeline.is_versioned {
+            usual.node_visits = u32::MAX;
+        }
+        pipeline.caps = pipeline.stated_caps.under(self, usual);
     }
 
     /// Refuses a pipeline that asks for more than these ceilings.

@@ -4,10 +4,11 @@ use super::attribute::Key;
 use super::build::build;
 use super::files::{Document, References};
 use super::flatten::{Flat, flatten};
+use super::versioned::{self, Importer, Source};
 use super::{Files, Finding, Pipeline, Rule, Severity, Sources};
 use crate::dot::{self, Form, MAX_BYTES, Span};
 use crate::error::Error;
-use crate::text;
+use crate::text::{self, Pattern, pattern};
 
 pub struct Loaded {
     pub sources: Sources,
@@ -80,12 +81,13 @@ impl Loaded {
             Rule::SYNTAX.at(end, "the file is not UTF-8 from here on").fix("save it as UTF-8")
         })?;
         let mut references = References::new(files, &self.sources.path);
-        let mut pipeline =
-            read_graph(&self.sources.graph, &mut references, &mut self.findings).map_err(|fault| {
+        let mut pipeline = read_graph(&self.sources.graph, None, &mut references, &mut self.findings)
+            .map_err(|fault| {
                 self.looks_runnable = fault.looks_runnable;
                 fault.finding
             })?;
-        self.looks_runnable = pipeline.starts().chain(pipeline.exits()).next().is_some();
+        self.looks_runnable =
+            pipeline.is_versioned || pipeline.starts().chain(pipeline.exits()).next().is_some();
         pipeline.complete(check, &mut references, &mut self.findings);
         self.documents = references.found;
         self.sources.files = self.documents.iter().map(|it| (it.path.to_string(), it.text.clone())).collect();
@@ -103,6 +105,7 @@ pub(super) struct Unreadable {
 /// One file's graph, in whichever dialect, with its imports and without its children.
 pub(super) fn read_graph(
     source: &str,
+    importer: Option<Importer<'_>>,
     references: &mut References<'_>,
     findings: &mut Vec<Finding>,
 ) -> Result<Pipeline, Unreadable> {
@@ -116,7 +119,15 @@ pub(super) fn read_graph(
         return Err(Unreadable { finding, looks_runnable: true });
     }
     let mut found = std::mem::take(&mut flat.findings);
-    let pipeline = build(&flat, graph.header, references, &mut found);
+    let pipeline = if flat.is_versioned {
+        versioned::build(
+            Source { flat: &flat, text: source, header: graph.header, importer },
+            references,
+            &mut found,
+        )
+    } else {
+        build(&flat, graph.header, references, &mut found)
+    };
     findings.extend(found);
     findings.extend(graph.unportable.iter().map(|&(form, span)| unportable(form, span)));
     Ok(pipeline)
@@ -124,15 +135,13 @@ pub(super) fn read_graph(
 
 fn has_terminal_shapes(source: &str) -> bool {
     let source = source.to_lowercase();
-    source.contains("mdiamond") || source.contains("msquare")
+    static ENTRY: Pattern = Pattern::new(|| pattern(r"\bentry\s*="));
+    source.contains("mdiamond") || source.contains("msquare") || ENTRY.is_match(&source)
 }
 
 fn other_dialect(flat: &Flat<'_>) -> Option<Finding> {
-    let versioned = flat.attributes.span(Key::Entry).map(|span| (span, "versioned"));
-    let cards =
-        || flat.nodes.iter().find_map(|node| node.attributes.span(Key::Card)).map(|span| (span, "cards"));
-    let (span, dialect) = versioned.or_else(cards)?;
-    let message = format!("this marks the {dialect} dialect, which this version does not read");
+    let span = flat.nodes.iter().find_map(|node| node.attributes.span(Key::Card))?;
+    let message = "this marks the cards dialect, which this version does not read";
     Some(
         Rule::DIALECT
             .at(span, message)

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use super::condition::Subject;
 use super::{
-    Child, Condition, FanIn, FanOut, Fidelity, History, Limits, Manager, Meaning, Outcome, Permissions,
-    ToolHooks, Triggers, WorktreeAction,
+    Child, Condition, Ending, FanIn, FanOut, Fidelity, Field, HarnessOptions, History, Input, Limits,
+    Manager, Meaning, Outcome, Permissions, Probe, Repair, ToolHooks, Triggers, WorktreeAction,
 };
 use crate::dot::Span;
 
@@ -33,6 +33,11 @@ pub struct Pipeline {
     pub caps: Caps,
     pub(super) stated_caps: Limits,
     pub triggers: Triggers,
+    pub is_versioned: bool,
+    /// What a versioned graph's `entry` names.
+    pub(super) entry: Option<NodeIndex>,
+    /// Those that a versioned graph and its imports declare.
+    pub(super) inputs: Vec<Input>,
     pub(super) indices: HashMap<NodeId, NodeIndex>,
 }
 
@@ -70,6 +75,12 @@ pub struct Node {
     pub retry_targets: Vec<NodeIndex>,
     pub max_visits: Option<u32>,
     pub max_budget_usd: Option<f64>,
+    /// For an exit.
+    pub ending: Ending,
+    /// An agent's `outputs`, or a script's `facts`.
+    pub yields: Vec<Field>,
+    /// A `loop_restart` edge to it clears what has been written to the context since it last began.
+    pub begins_rounds: bool,
 }
 
 #[derive(Debug)]
@@ -88,6 +99,10 @@ pub enum Kind {
     FanIn(FanIn),
     Manager(Manager),
     Worktree(WorktreeAction),
+    /// Reads facts of the pull request and of the work.
+    Probe(Vec<Probe>),
+    /// The way into an imported graph, or out of it. It does nothing, and a run passes straight through.
+    Junction,
 }
 
 #[derive(Debug)]
@@ -112,6 +127,11 @@ pub struct ModelSettings {
     pub allowed_tools: Option<Arc<str>>,
     pub permissions: Permissions,
     pub hooks: ToolHooks,
+    pub options: HarnessOptions,
+    /// Where each setting came from, for the transcript.
+    pub origins: Vec<String>,
+    /// Where no harness is named and the settings depend on it: those of each that could take the node.
+    pub(super) candidates: Vec<Self>,
 }
 
 #[derive(Debug)]
@@ -135,7 +155,7 @@ pub struct Commit {
     pub publishes: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Edge {
     pub to: NodeIndex,
     pub span: Span,
@@ -147,6 +167,7 @@ pub struct Edge {
     /// Ranks the branch that it starts.
     pub score: f64,
     pub restarts_loop: bool,
+    pub repair: Option<Repair>,
     pub is_freeform: bool,
     /// The `review` attribute, which overrides the label's words.
     pub meaning: Option<Meaning>,
@@ -191,6 +212,39 @@ impl Pipeline {
 }
 
 impl Node {
+    /// The id of the start that leads to a versioned graph's entry.
+    pub(super) const ENTRY: &str = "(entry)";
+
+    /// With no edge, and no attribute set.
+    pub(super) fn new(id: NodeId, span: Span, kind: Kind) -> Self {
+        Self {
+            id,
+            prefix_length: 0,
+            child: None,
+            span,
+            label: None,
+            kind,
+            edges: Vec::new(),
+            timeout: None,
+            is_goal_gate: false,
+            max_retries: None,
+            allows_partial: false,
+            continues_on_failure: false,
+            retry_targets: Vec::new(),
+            max_visits: None,
+            max_budget_usd: None,
+            ending: Ending::Success,
+            yields: Vec::new(),
+            begins_rounds: false,
+        }
+    }
+
+    /// Whether it only joins the author's steps up, and so is no part of a run's path.
+    pub fn is_implied(&self) -> bool {
+        matches!(self.kind, Kind::Junction)
+            || matches!(self.kind, Kind::Start) && self.own_id() == Self::ENTRY
+    }
+
     /// Its id in the file that it was written in.
     pub fn own_id(&self) -> &str {
         &self.id[self.prefix_length..]
@@ -210,6 +264,15 @@ impl Node {
         }
     }
 
+    pub(super) fn agent_mut(&mut self) -> Option<&mut Agent> {
+        match &mut self.kind {
+            Kind::Agent(agent) => Some(agent),
+            Kind::Commit(commit) => commit.writer.as_mut(),
+            Kind::FanIn(fan_in) => fan_in.judge.as_mut(),
+            _ => None,
+        }
+    }
+
     pub fn is_diamond(&self) -> bool {
         matches!(self.kind, Kind::Diamond)
     }
@@ -220,6 +283,24 @@ impl Node {
 }
 
 impl Edge {
+    pub(super) fn plain(to: NodeIndex, span: Span) -> Self {
+        Self {
+            to,
+            span,
+            label: None,
+            condition: None,
+            status: None,
+            weight: 0.0,
+            score: 0.0,
+            restarts_loop: false,
+            repair: None,
+            is_freeform: false,
+            meaning: None,
+            fidelity: None,
+            thread: None,
+        }
+    }
+
     pub fn is_plain(&self) -> bool {
         self.condition.is_none() && self.status.is_none()
     }

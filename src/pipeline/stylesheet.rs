@@ -22,6 +22,20 @@ pub struct Stylesheet(HashMap<(String, Key), (usize, Arc<str>)>);
 
 impl Stylesheet {
     pub fn parse(text: &str) -> Result<Self, String> {
+        let declaration = |property: &str, value: &str| match Key::named(property) {
+            Some(key) if MODEL_SETTINGS.contains(&key) && !value.is_empty() => Ok((key, value.into())),
+            Some(key) if MODEL_SETTINGS.contains(&key) => Err(format!("{} has no value", quoted(property))),
+            _ => Err(format!("{} is not a model setting", quoted(property))),
+        };
+        Self::parse_with(text, declaration, str::to_owned)
+    }
+
+    /// `declaration` reads a property and its value, and `kind` spells a selector that is a bare word.
+    pub fn parse_with(
+        text: &str,
+        declaration: impl Fn(&str, &str) -> Result<(Key, Arc<str>), String>,
+        kind: impl Fn(&str) -> String,
+    ) -> Result<Self, String> {
         let rules = Grammar::parse(Rule::sheet, text).map_err(|error| {
             let (InputLocation::Pos(at) | InputLocation::Span((at, _))) = error.location;
             match text[at..].trim() {
@@ -37,17 +51,15 @@ impl Stylesheet {
                     Rule::selector if part.as_str().starts_with('#') => {
                         selectors.push(part.as_str().to_owned())
                     }
-                    Rule::selector => selectors.push(part.as_str().to_lowercase()),
+                    Rule::selector if part.as_str().starts_with('.') => {
+                        selectors.push(part.as_str().to_lowercase())
+                    }
+                    Rule::selector => selectors.push(kind(&part.as_str().to_lowercase())),
                     Rule::declaration => {
                         let mut words = part.into_inner().map(|word| word.as_str());
                         let property = words.next().unwrap_or_default();
-                        let key = Key::named(property)
-                            .filter(|key| MODEL_SETTINGS.contains(key))
-                            .ok_or_else(|| format!("{} is not a model setting", quoted(property)))?;
-                        settings.insert(
-                            key,
-                            Arc::from(words.last().unwrap_or_default().trim_matches(['"', '\''])),
-                        );
+                        let value = words.last().unwrap_or_default().trim_matches(['"', '\'']);
+                        settings.extend([declaration(property, value)?]);
                     }
                     _ => {}
                 }
@@ -59,6 +71,11 @@ impl Stylesheet {
             }
         }
         Ok(sheet)
+    }
+
+    /// Each at least once, in no order.
+    pub fn selectors(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(|(selector, _)| selector.as_str())
     }
 
     /// The most specific value: by id, class, shape, then `*`. Among classes, the later rule wins.

@@ -90,10 +90,10 @@ fn brackets(node: &Node) -> (&'static str, &'static str) {
     match node.kind {
         _ if node.is_diamond() || node.is_judge() => ("{", "}"),
         Kind::Start | Kind::Exit => ("([", "])"),
-        Kind::Command(_) => ("[/", "/]"),
+        Kind::Command(_) | Kind::Probe(_) => ("[/", "/]"),
         Kind::Gate(_) => ("{{", "}}"),
         Kind::Commit(_) => ("[(", ")]"),
-        Kind::Wait(_) | Kind::Worktree(_) => ("(", ")"),
+        Kind::Wait(_) | Kind::Junction | Kind::Worktree(_) => ("(", ")"),
         Kind::FanOut(_) | Kind::FanIn(_) | Kind::Manager(_) => ("[[", "]]"),
         Kind::Agent(_) | Kind::Diamond | Kind::Report => ("[", "]"),
     }

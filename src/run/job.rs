@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use super::stored::Transcript;
 use crate::agent::{Assignment, Ledger, Place, Thread, Turn, consult, report};
-use crate::engine::{Expectation, Report};
+use crate::engine::{Context, Expectation, Report, Wanted, yielded};
 use crate::exec::{Ending, Secrets, Shell};
 use crate::lint::Valid;
-use crate::pipeline::{Kind, NodeId, Outcome};
-use crate::text::tail;
+use crate::pipeline::{Field, Kind, NodeId, Outcome};
+use crate::text::{quoted, tail};
 
 const LONGEST_TOOL_OUTPUT: usize = 64 << 10;
 
@@ -19,6 +19,7 @@ pub enum Job {
     Command {
         stage: Stage,
         script: Arc<str>,
+        facts: Vec<Field>,
     },
     Agent {
         stage: Stage,
@@ -47,7 +48,7 @@ impl Job {
     async fn work(self) -> (Report, Transcript) {
         match self {
             Self::Done(report) => (report, Transcript::default()),
-            Self::Command { stage, script } => command(&stage, &script).await,
+            Self::Command { stage, script, facts } => command(&stage, &script, &facts).await,
             Self::Agent { stage, assignment, thread, ledger, steps, valid, node } => {
                 let pipeline = valid.pipeline();
                 let judged = pipeline.node(&node).filter(|node| matches!(node.kind, Kind::Agent(_)));
@@ -83,7 +84,7 @@ fn without_secrets(mut report: Report, secrets: &Secrets) -> Report {
     Report { updates: updates.and_then(serde_json::from_value).unwrap_or_default(), ..report }
 }
 
-async fn command(Stage { shell, folder }: &Stage, script: &str) -> (Report, Transcript) {
+async fn command(Stage { shell, folder }: &Stage, script: &str, facts: &[Field]) -> (Report, Transcript) {
     let output = shell.run(script, None).await;
     let mut report = Report::default();
     if output.ending != Ending::Exited(0) {
@@ -95,9 +96,23 @@ async fn command(Stage { shell, folder }: &Stage, script: &str) -> (Report, Tran
             Err(error) => report = Report::broken(error.to_string()),
         }
     }
+    if !facts.is_empty() && report.verdict.outcome.meets_goal() {
+        match stated_facts(&output.stdout, facts) {
+            Ok(values) => report.updates.update(values),
+            Err(fault) => report = Report::broken(fault),
+        }
+    }
     let printed = tail(output.stdout.trim(), LONGEST_TOOL_OUTPUT);
     report.updates.set("tool.output", printed);
     report.updates.set("tool_stdout", printed);
     report.updates.set("tool.exit_code", output.ending.code());
     (report, Transcript { response: output.log, ..Transcript::default() })
+}
+
+fn stated_facts(printed: &str, facts: &[Field]) -> Result<Context, String> {
+    let last_line = printed.trim_end().lines().next_back().unwrap_or_default();
+    let object = serde_json::from_str(last_line)
+        .map_err(|_| format!("its last line is not a JSON object of its facts: {}", quoted(last_line)))?;
+    let wanted = facts.iter().map(|field| Wanted { field, named: Vec::new(), is_open: true });
+    yielded(&Vec::from_iter(wanted), &object).map_err(|faults| format!("among its facts, {faults}"))
 }

@@ -18,7 +18,7 @@ use crate::engine::{self, Engine, Report};
 use crate::error::{Error, Result};
 use crate::git::{Repo, Sha};
 use crate::lint::Valid;
-use crate::pipeline::Pipeline;
+use crate::pipeline::{Node, Pipeline};
 use append::Occasion;
 use folder::{
     ACTIVITY, Blobs, Draft, Folder, MANIFEST, PROMPT, RESPONSE, REWIND, SOURCES, STATUS, Versioned,
@@ -166,6 +166,7 @@ impl Run {
         self.attempts()
             .filter(|attempt| attempt.track == 0 && !attempt.is_retried)
             .map(|attempt| &*attempt.node)
+            .filter(|id| !self.pipeline().node(id).is_some_and(Node::is_implied))
     }
 
     /// Charges the attempt that a dead worker had begun to the caps. The next checkpoint stores it.

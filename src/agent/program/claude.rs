@@ -12,6 +12,7 @@ use crate::agent::{
 };
 use crate::error::Result;
 use crate::exec::Shell;
+use crate::pipeline::turn::CLAUDE_EFFORTS;
 use crate::pipeline::{Permissions, Tool, Tools};
 
 const NAME: &str = "claude";
@@ -30,7 +31,7 @@ pub struct Claude;
 impl Harness for Claude {
     fn check(&self, request: &Request) -> Result<()> {
         check_provider(request, Provider::Anthropic)?;
-        check_effort(request, &["low", "medium", "high", "xhigh", "max"])?;
+        check_effort(request, CLAUDE_EFFORTS)?;
         refuse_if(request.temperature.is_some(), "`temperature`")
     }
 
@@ -51,26 +52,32 @@ impl Harness for Claude {
         launch.set("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
         launch.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
         launch.set("CLAUDE_CODE_MAX_RETRIES", OWN_RETRIES.to_string());
+        let usual_sources = if access.is_some() { "" } else { "user" };
+        let sources = request.options.setting_sources.as_deref().unwrap_or(usual_sources);
+        launch.option("setting-sources", sources);
+        let mut settings = json!({"autoMemoryEnabled": false});
         if let Some(access) = access {
-            launch.option("setting-sources", "");
+            // These outrank a repository's settings, which could otherwise lead it around the proxy.
+            settings["env"] = json!({"ANTHROPIC_BASE_URL": access.base_url});
             launch.set("CLAUDE_CONFIG_DIR", launch.folder.clone());
             launch.set("ANTHROPIC_BASE_URL", &access.base_url);
             launch.set("ANTHROPIC_API_KEY", &access.token);
             launch.cleared.extend(OTHER_WAYS);
         } else {
-            launch.option("setting-sources", "user");
             launch.option_if("max-budget-usd", request.budget_usd.map(|usd| usd.to_string()));
         }
         launch.option_if("model", request.model.as_ref());
         launch.option_if("effort", request.effort.as_ref());
         launch.option_if("resume", launch.thread.clone());
-        launch.option_if("append-system-prompt-file", instructions(shell, ["CLAUDE.md", "AGENTS.md"]));
+        // With the project's settings it reads them itself.
+        let unread = instructions(shell, ["CLAUDE.md", "AGENTS.md"]).filter(|_| !sources.contains("project"));
+        launch.option_if("append-system-prompt-file", unread);
         if let Some(tokens) = request.max_tokens {
             launch.set("CLAUDE_CODE_MAX_OUTPUT_TOKENS", tokens.to_string());
         }
         permit(&mut launch, request);
-        let hooks = launch.hook_settings(request, ["PreToolUse", "PostToolUse"]);
-        launch.option("settings", json!({"hooks": hooks, "autoMemoryEnabled": false}).to_string());
+        settings["hooks"] = json!(launch.hook_settings(request, ["PreToolUse", "PostToolUse"]));
+        launch.option("settings", settings.to_string());
         launch.follow(shell, request, Stream::default(), observe).await
     }
 }

@@ -10,6 +10,7 @@ use super::{Events, Launch, OWN_RETRIES, check_effort, check_provider, count, re
 use crate::agent::{Access, Activity, Fault, Harness, Observer, Provider, Request, Said, ThreadId, price};
 use crate::error::Result;
 use crate::exec::Shell;
+use crate::pipeline::turn::CODEX_EFFORTS;
 use crate::pipeline::{Permissions, Tool, Tools};
 use crate::text::{Pattern, pattern};
 
@@ -24,7 +25,10 @@ pub struct Codex;
 impl Harness for Codex {
     fn check(&self, request: &Request) -> Result<()> {
         check_provider(request, Provider::OpenAi)?;
-        check_effort(request, &["low", "medium", "high", "xhigh", "max", "ultra"])?;
+        check_effort(request, CODEX_EFFORTS)?;
+        // It stops with an error on this one.
+        let is_untrusted = request.options.approval_policy.as_deref() == Some("untrusted");
+        refuse_if(is_untrusted, "`codex_approval_policy=untrusted`")?;
         refuse_if(request.temperature.is_some(), "`temperature`")?;
         refuse_if(request.max_tokens.is_some(), "`max_tokens`")?;
         // It has no list of tools: it does all by commands, which may either write or not.
@@ -48,7 +52,8 @@ impl Harness for Codex {
         launch.flags(["exec", "--json", "--ignore-rules", "--skip-git-repo-check"]);
         launch.flags(["--disable=unbounded_connection_retries", "--disable=plugins", "--disable=apps"]);
         launch.option("cd", &shell.folder);
-        launch.option("config", r#"approval_policy="never""#);
+        let approval = request.options.approval_policy.as_deref().unwrap_or("never");
+        launch.option("config", format!("approval_policy={}", json!(approval)));
         launch.option("config", "analytics.enabled=false");
         // A login shell would replace the node's `PATH`.
         launch.option("config", "allow_login_shell=false");
@@ -86,9 +91,12 @@ impl Harness for Codex {
 
 fn permit(launch: &mut Launch, shell: &Shell, request: &Request) {
     let tools = request.tools();
-    let may_write = tools.allows(Tool::Bash);
+    let mode = request.options.sandbox_mode.as_deref();
+    let may_write = tools.allows(Tool::Bash) && mode != Some("read-only");
+    let is_unbounded =
+        mode.map_or(request.permissions == Permissions::Full, |mode| mode == "danger-full-access");
     // Its own sandbox cannot start inside ours, so ours does that job too.
-    if shell.is_sandboxed() || may_write && request.permissions == Permissions::Full {
+    if shell.is_sandboxed() || may_write && is_unbounded {
         launch.option("sandbox", "danger-full-access");
         launch.is_read_only = !may_write;
     } else if !may_write {

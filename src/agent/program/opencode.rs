@@ -12,7 +12,7 @@ use crate::agent::{
 };
 use crate::error::{Error, Result};
 use crate::exec::Shell;
-use crate::pipeline::{Permissions, Tool, Tools};
+use crate::pipeline::{HarnessOptions, Permissions, Tool, Tools};
 
 const NAME: &str = "opencode";
 const TOKEN_VARIABLE: &str = "MODEL_PROXY_TOKEN";
@@ -44,7 +44,14 @@ impl Harness for OpenCode {
         if request.provider.is_some() && !request.model.as_deref().is_some_and(is_full_name) {
             return Err(Error::new("it needs a model's full name").hint("set `llm_model`"));
         }
+        let HarnessOptions { connection, upstream, .. } = &request.options;
+        refuse_if(connection.is_some() && request.model.is_none(), "a `connection` without a `model`")?;
+        refuse_if(
+            upstream.is_some() && connection.is_none(),
+            "a `provider` other than this `connection`'s own",
+        )?;
         match request.provider {
+            None if connection.is_some() => Ok(()),
             Some(Provider::Anthropic) => check_effort(request, &["low", "medium", "high", "xhigh", "max"]),
             Some(Provider::OpenAi) => check_effort(request, &["minimal", "low", "medium", "high", "xhigh"]),
             Some(Provider::Gemini) => check_effort(request, &gemini::EFFORTS),
@@ -131,6 +138,15 @@ fn names(provider: Provider) -> (&'static str, &'static str) {
 
 /// Declares the model and the effort, since it fails on a model that it does not know and ignores such an effort.
 fn choose_model(launch: &mut Launch, config: &mut Value, request: &Request) {
+    if let (Some(connection), Some(model)) = (request.options.connection.as_deref(), &request.model) {
+        launch.option("model", format!("{connection}/{model}"));
+        launch.option_if("variant", request.effort.as_ref());
+        if let Some(upstream) = request.options.upstream.as_deref() {
+            config["provider"][connection]["models"][model]["options"]["provider"] =
+                json!({"order": [upstream], "allow_fallbacks": false});
+        }
+        return;
+    }
     let (Some(provider), Some(model)) = (request.provider, &request.model) else {
         return launch.option_if("model", request.model.as_ref());
     };

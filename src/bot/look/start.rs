@@ -162,6 +162,7 @@ impl Look<'_> {
         let valid = valid.under(config.ceilings)?;
         let (pipeline, outfit, (source, branch, base)) =
             (valid.pipeline(), &self.desk.outfit, self.ground()?);
+        let inputs = pipeline.inputs_from(inputs, goal)?;
         // Not even `--from-pr` lets a pull request widen its own sandbox.
         let trusted =
             self.catalog.config.as_ref().map_err(|errors| Remark::invalid("the settings", errors))?;

@@ -2,52 +2,48 @@
 
 use jiff::Timestamp;
 
-use super::{Engine, RESTART_COUNT, RETRY_COUNT, Report, later};
+use super::{Engine, RETRY_COUNT, Report, later};
 use crate::engine::route::Situation;
 use crate::engine::state::{Arrival, Verdict};
 use crate::engine::{Attempt, Phase, Status, TrackId};
-use crate::pipeline::{Edge, Kind, Node, NodeIndex, Outcome};
-use crate::text::quoted;
+use crate::pipeline::{Edge, Ending, Kind, Node, NodeIndex, Outcome};
+use crate::text::{one_line, quoted};
 
 impl<'p> Engine<'p> {
     /// Records a node's last attempt and leaves it, by `chosen` or by routing.
     pub(super) fn conclude(
         &mut self,
         id: TrackId,
-        report: Report,
+        mut report: Report,
         chosen: Option<&'p Edge>,
         now: Timestamp,
     ) -> Attempt {
         let node = self.node(id);
+        if matches!(node.kind, Kind::Exit) && node.ending != Ending::Success {
+            report.verdict.outcome = Outcome::Fail;
+        }
         let mut attempt = self.record(id, &report, false);
         if matches!(node.kind, Kind::Exit) {
-            self.end(id, Status::Succeeded, self.skipped_goals());
+            self.end_at_exit(id, node);
             return attempt;
         }
         let track = &mut self.state.tracks[id];
+        // No edge may be taken on what an earlier visit gave.
+        track.context.forget(|key| node.yields.iter().any(|field| field.covers(key)));
         track.context.update(report.updates);
         track.context.set("outcome", report.verdict.outcome.as_str());
         track.context.set("preferred_label", report.verdict.preferred_label.as_str());
-        if !node.is_diamond() {
+        if !node.is_diamond() && !matches!(node.kind, Kind::Junction) {
             track.context.set("last_stage", &*node.id);
             (track.last_worker, track.last_verdict) = (node.id.clone(), report.verdict.clone());
         }
-        let edge = chosen.or_else(|| self.route(id, &report.verdict, report.broke));
+        let edge = chosen.or_else(|| self.route(id, node, &report.verdict, report.broke));
         let context = &mut self.state.tracks[id].context;
         if report.verdict.outcome.meets_goal() && attempt.attempt > 1 {
             context.forget(|key| key.strip_prefix(RETRY_COUNT) == Some(&node.id));
         }
         match edge {
-            Some(edge) => {
-                if edge.restarts_loop {
-                    attempt.restarts_loop = true;
-                    context.forget(|key| key.starts_with(RETRY_COUNT));
-                    context.set(RESTART_COUNT, context.count(RESTART_COUNT) + 1);
-                }
-                let edge_at = node.edges.iter().position(|other| std::ptr::eq(other, edge));
-                self.state.tracks[id].arrival = Some(Arrival { from: node.id.clone(), edge: edge_at });
-                self.arrive(id, edge.to, now);
-            }
+            Some(edge) => attempt.restarts_loop = self.follow(id, node, edge, now),
             None => self.find_no_edge(id, &attempt, now),
         }
         attempt
@@ -59,15 +55,23 @@ impl<'p> Engine<'p> {
         let Arrival { from, edge } = track.arrival.as_ref()?;
         let from = self.pipeline.node(from)?;
         let edge = edge.and_then(|position| from.edges.get(position));
-        Some((from, edge.filter(|edge| self.pipeline.target(edge).id == track.node)))
+        let leads_here = |target: &Node| target.id == track.node || matches!(target.kind, Kind::Junction);
+        Some((from, edge.filter(|edge| leads_here(self.pipeline.target(edge)))))
     }
 
-    fn route(&self, id: TrackId, verdict: &Verdict, broke: bool) -> Option<&'p Edge> {
-        let (node, track) = (self.node(id), &self.state.tracks[id]);
+    pub(super) fn route(
+        &self,
+        id: TrackId,
+        node: &'p Node,
+        verdict: &Verdict,
+        broke: bool,
+    ) -> Option<&'p Edge> {
+        let track = &self.state.tracks[id];
         let routed =
             Situation { pipeline: self.pipeline, node, verdict, context: &track.context, broke }.edge();
+        let gives_up = |edge: &Edge, distances: &[Option<usize>]| distances[edge.to] >= Some(distances.len());
         match &self.exit_distances {
-            Some(distances) if routed.is_none() || track.visit > 1 => {
+            Some(distances) if routed.is_none_or(|edge| gives_up(edge, distances)) || track.visit > 1 => {
                 node.edges.iter().min_by_key(|edge| distances[edge.to].unwrap_or(usize::MAX))
             }
             _ => routed,
@@ -96,7 +100,7 @@ impl<'p> Engine<'p> {
     }
 
     /// Moves to a node; but an exit is entered only with the goal gates met.
-    fn arrive(&mut self, id: TrackId, target: NodeIndex, now: Timestamp) {
+    pub(super) fn arrive(&mut self, id: TrackId, target: NodeIndex, now: Timestamp) {
         let nodes = &self.pipeline.nodes;
         if !matches!(nodes[target].kind, Kind::Exit) || !self.state.may_publish() {
             return self.place(id, target, now);
@@ -133,12 +137,25 @@ impl<'p> Engine<'p> {
 
     pub(super) fn place(&mut self, id: TrackId, target: NodeIndex, now: Timestamp) {
         let (node, track) = (&self.pipeline.nodes[target], &mut self.state.tracks[id]);
+        track.context.begin(node);
         let not_before = match node.kind {
             Kind::Wait(duration) if self.exit_distances.is_none() => Some(later(now, duration)),
             _ => None,
         };
         (track.node, track.visit, track.attempt) = (node.id.clone(), self.tallies[target].visits + 1, 1);
         (track.phase, track.lost_attempts) = (Phase::Ready { not_before }, 0);
+    }
+
+    fn end_at_exit(&mut self, id: TrackId, exit: &Node) {
+        let said =
+            exit.label.as_deref().map(|label| format!(": {}", one_line(label, 200))).unwrap_or_default();
+        let reason = format!("it ended at {}{said}", quoted(&exit.id));
+        match exit.ending {
+            Ending::Success => self.end(id, Status::Succeeded, self.skipped_goals()),
+            Ending::Aborted => self.end(id, Status::Cancelled, Some(reason)),
+            // The exit would only fail again, so a resume goes back to the step before it.
+            Ending::Failed => self.fail(id, self.index(&self.state.tracks[id].last_worker), reason),
+        }
     }
 
     /// Fails the run, leaving the track at the node that a resume should repeat.

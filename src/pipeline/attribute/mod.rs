@@ -2,6 +2,7 @@
 
 mod table;
 mod value;
+pub mod versioned;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -48,6 +49,32 @@ impl Attributes {
             }
         }
         attributes
+    }
+
+    /// The same for the versioned dialect, which has its own attributes and no aliases.
+    pub fn read_versioned(scope: Scope, assignments: &[Assignment<'_>], findings: &mut Vec<Finding>) -> Self {
+        let mut attributes = Self::default();
+        for Assignment { key, value } in assignments {
+            let span = key.span.through(value.span);
+            match versioned::definition(scope, &key.text) {
+                Some((known, kind)) => {
+                    let value =
+                        kind.read_strictly(&key.text, &value.text, span).map_err(|it| findings.push(it));
+                    attributes.set(known, value.unwrap_or(Value::Invalid), span);
+                }
+                None if is_for_drawing(&key.text) => {}
+                None => findings.push(versioned::unknown(scope, &key.text, key.span)),
+            }
+        }
+        attributes
+    }
+
+    /// Each attribute that was written, and where.
+    pub fn spans(&self) -> impl Iterator<Item = (Key, Span)> {
+        self.0
+            .iter()
+            .filter(|(_, value, _)| !matches!(value, Value::Unset))
+            .map(|(key, _, span)| (*key, *span))
     }
 
     pub fn overlay(&mut self, newer: &Self) {

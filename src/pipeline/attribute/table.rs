@@ -25,9 +25,9 @@ pub struct Definition {
 }
 
 macro_rules! attributes {
-    ($($key:ident [$($name:literal),+] on $($scope:ident)|+ : $value:expr;)*) => {
+    ($($key:ident [$($name:literal),+] on $($scope:ident)|+ : $value:expr;)* @versioned $($other:ident)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum Key { $($key),* }
+        pub enum Key { $($key,)* $($other),* }
 
         const DEFINITIONS: &[Definition] = &[
             $(Definition { key: Key::$key, names: &[$($name),+], scopes: &[$(Scope::$scope),+], value: $value }),*
@@ -116,6 +116,12 @@ attributes! {
 
     Entry ["entry"] on Graph: Type::Text;
     Card ["card"] on Node: Type::Text;
+
+    @versioned
+    Version Description Inputs Defaults Profile ProfileFields StyleRules Connection
+    ClaudeModel ClaudeEffort SettingSources CodexModel CodexEffort SandboxMode ApprovalPolicy
+    OpenCodeModel OpenCodeConnection OpenCodeProvider
+    Outputs Probes Facts Action Ending Import RepairBudget RepairRound Exit
 }
 
 /// Graphviz's own attributes, which change only the picture.
@@ -134,7 +140,7 @@ impl Key {
     }
 
     pub fn name(self) -> &'static str {
-        DEFINITIONS[self as usize].names[0]
+        DEFINITIONS.get(self as usize).map_or_else(|| super::versioned::name(self), |known| known.names[0])
     }
 }
 

@@ -10,6 +10,8 @@ use crate::text::quoted;
 #[derive(Clone, Copy)]
 pub enum Type {
     Text,
+    /// Text that may be empty, even where other values may not.
+    MaybeEmpty,
     Flag,
     /// A whole number, with its least value.
     Count(u32),
@@ -19,6 +21,8 @@ pub enum Type {
     Condition,
     /// One of a few words, with the rule that any other word breaks.
     Word(&'static [&'static str], Rule),
+    /// Any of a few words, or none, with commas between them.
+    Words(&'static [&'static str]),
 }
 
 #[derive(Clone, Debug)]
@@ -36,9 +40,27 @@ pub enum Value {
 }
 
 impl Type {
+    /// As `read`, where an empty value is a mistake and undoes no default.
+    pub fn read_strictly(self, name: &str, written: &str, span: Span) -> Result<Value, Finding> {
+        if written.trim().is_empty() && !matches!(self, Self::MaybeEmpty | Self::Words(_) | Self::Condition) {
+            let finding = Rule::ATTRIBUTE_VALUE.at(span, format!("{} cannot be empty", quoted(name)));
+            return Err(finding.fix("give it a value, or leave it out"));
+        }
+        self.read(name, written, span)
+    }
+
+    /// A setting that is written inside another attribute's value.
+    pub fn text(self, name: &str, written: &str) -> Result<Arc<str>, String> {
+        match self.read_strictly(name, written, Span::default()) {
+            Ok(Value::Text(text)) => Ok(text),
+            Ok(_) => Ok(written.into()),
+            Err(Finding { message, fix, .. }) => Err(format!("{message} ({})", fix.unwrap_or_default())),
+        }
+    }
+
     pub fn read(self, name: &str, written: &str, span: Span) -> Result<Value, Finding> {
         let text = written.trim();
-        if text.is_empty() {
+        if text.is_empty() && !matches!(self, Self::Words(_)) {
             return Ok(Value::Unset);
         }
         let wrong = |rule: Rule, wanted: &str| {
@@ -47,7 +69,7 @@ impl Type {
         let invalid = |wanted: &str| wrong(Rule::ATTRIBUTE_VALUE, wanted);
         let number = |text: &str| text.parse().ok().filter(|number: &f64| number.is_finite());
         match self {
-            Self::Text => Ok(Value::Text(written.into())),
+            Self::Text | Self::MaybeEmpty => Ok(Value::Text(written.into())),
             Self::Flag => {
                 text.to_lowercase().parse().map(Value::Flag).map_err(|_| invalid("`true` or `false`"))
             }
@@ -70,6 +92,13 @@ impl Type {
             Self::Word(words, rule) => (words.iter().find(|word| word.eq_ignore_ascii_case(text)))
                 .map(|word| Value::Text((*word).into()))
                 .ok_or_else(|| wrong(rule, &format!("one of `{}`", words.join("`, `")))),
+            Self::Words(words) => (text.split([',', ' ', '\n']).filter(|given| !given.is_empty()))
+                .map(|given| words.iter().copied().find(|word| word.eq_ignore_ascii_case(given)))
+                .collect::<Option<Vec<_>>>()
+                .map(|given| Value::Text(given.join(",").into()))
+                .ok_or_else(|| {
+                    invalid(&format!("any of `{}`, with commas between them", words.join("`, `")))
+                }),
         }
     }
 }

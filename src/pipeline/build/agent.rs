@@ -68,6 +68,7 @@ impl Builder<'_, '_> {
             }),
             max_tokens: self
                 .number(node, Key::MaxTokens, max_tokens, "a whole number, 1 or more", |count| *count > 0),
+            ..ModelSettings::default()
         }
     }
 

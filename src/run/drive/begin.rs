@@ -21,7 +21,11 @@ impl<H: Host> Driver<'_, H> {
         }
         let diff = match &node.kind {
             Kind::Command(script) => {
-                return Ok(Job::Command { stage: self.stage(id)?, script: Arc::clone(script) });
+                return Ok(Job::Command {
+                    stage: self.stage(id)?,
+                    script: Arc::clone(script),
+                    facts: node.yields.clone(),
+                });
             }
             Kind::Commit(step) if step.writer.is_some() => Some(self.run.diff_for(self.repo, step)?),
             _ => None,
@@ -31,8 +35,7 @@ impl<H: Host> Driver<'_, H> {
         };
         let mut assignment = assign(&self.settings.agents, node, agent)?;
         let mut stage = self.stage(id)?;
-        let chosen = assignment.agent.harness().map(|known| ("ATTRACTOR_HARNESS".into(), known.name.into()));
-        stage.shell.variables.extend(chosen);
+        stage.shell.variables.extend(assignment.variables());
         let (previous, edge) = self.engine.arrival(id).unwrap_or((node, None));
         let thread = self.threads.join(agent.thread(edge, &previous.id), &node.id, &assignment);
         let (earlier, known_steps) = thread.take().map(|place| (place.id, place.steps)).unzip();

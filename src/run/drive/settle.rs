@@ -8,7 +8,7 @@ use super::{Driver, Finished};
 use crate::engine::{Selection, TrackId};
 use crate::error::{Error, Result};
 use crate::git::{Thoroughness, Work};
-use crate::pipeline::{Commit, Kind, Outcome};
+use crate::pipeline::{Commit, Ending, Kind, Outcome};
 use crate::run::stored::Transcript;
 use crate::run::{Event, Host, Reply};
 use crate::text::{counted, one_line};
@@ -30,7 +30,7 @@ impl<H: Host> Driver<'_, H> {
             }
             Kind::Commit(_) => self.capture(Thoroughness::Changes)?,
             Kind::Report if is_real => report = self.report(track).await?,
-            Kind::Exit => self.publish().await?,
+            Kind::Exit if self.engine.node(track).ending == Ending::Success => self.publish().await?,
             _ => {}
         }
         self.ledgers.remove(&track);

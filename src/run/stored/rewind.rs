@@ -8,6 +8,7 @@ use super::append::Occasion;
 use super::{Rewind, Run, Summary};
 use crate::error::{Error, Result};
 use crate::git::{Overlap, Replayed, Repo, Work};
+use crate::pipeline::Kind;
 use crate::text::quoted;
 
 impl Run {
@@ -48,7 +49,9 @@ impl Run {
 
     fn never_at(&self, node: &str) -> Error {
         let mut visited = Vec::new();
-        for name in self.path().skip(1).chain([&*self.state().main().node]).map(quoted) {
+        let is_start =
+            |id: &&str| self.pipeline().node(id).is_some_and(|node| matches!(node.kind, Kind::Start));
+        for name in self.path().skip_while(is_start).chain([&*self.state().main().node]).map(quoted) {
             if !visited.contains(&name) {
                 visited.push(name);
             }

@@ -21,13 +21,13 @@ fn syntax() {
 
 #[test]
 fn dialect() {
-    let body = "entry=start";
+    let body = "start [card=a]";
     assert_snapshot!(broken("dialect", body), @"
-    error[dialect]: this marks the versioned dialect, which this version does not read
-     --> .attractor/job.dot:3:3
+    error[dialect]: this marks the cards dialect, which this version does not read
+     --> .attractor/job.dot:3:10
       |
-    3 |   entry=start
-      |   ^^^^^^^^^^^
+    3 |   start [card=a]
+      |          ^^^^^^
       |
       = help: write it with a start node, an exit node and a shape for each step
     ");
