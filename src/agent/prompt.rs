@@ -19,6 +19,8 @@ pub struct Briefing<'a> {
     /// The last steps that printed anything, and the end of that.
     pub outputs: Vec<(&'a str, &'a str)>,
     pub feedback: Option<&'a Feedback>,
+    /// Whole sections, on what came along a topology's edges.
+    pub hand_offs: Vec<String>,
     /// Whole sections, on the run's source.
     pub source: Vec<String>,
 }
@@ -55,7 +57,7 @@ pub fn with_reminder(prompt: &str, reply: &str, lack: &Lack) -> String {
 }
 
 fn compose(task: &str, briefing: &Briefing<'_>, ending: &str) -> String {
-    let Briefing { goal, run, history, values, tool_calls, outputs, feedback, source } = briefing;
+    let Briefing { goal, run, history, values, tool_calls, outputs, feedback, hand_offs, source } = briefing;
     let list = |title, lines: &[String]| {
         (!lines.is_empty()).then(|| format!("## {title}\n\n- {}", lines.join("\n- ")))
     };
@@ -72,6 +74,7 @@ fn compose(task: &str, briefing: &Briefing<'_>, ending: &str) -> String {
         outputs.reduce(|earlier, later| earlier + "\n\n" + &later),
         feedback
             .map(|Feedback { by, text }| format!("## Feedback from {by}, who reviewed the work\n\n{text}")),
+        (!hand_offs.is_empty()).then(|| hand_offs.join("\n\n")),
         (!source.is_empty()).then(|| source.join("\n\n")),
         Some(ending.to_owned()),
     ];

@@ -173,7 +173,7 @@ impl Request {
         let [if_named, if_unnamed] = &self.goals;
         let is_name = |first: &&str| {
             // One word that is nearly the name is a slip, and no goal.
-            let is_slip = |path: &String| strsim::osa_distance(&clip(first, 100), discovery::stem(path)) <= 2;
+            let is_slip = |path: &String| strsim::osa_distance(&clip(first, 100), discovery::name(path)) <= 2;
             if_named.is_empty() && pipelines.iter().any(is_slip)
                 || pipelines.len() > 1
                 || if_unnamed.is_empty()

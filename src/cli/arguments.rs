@@ -43,6 +43,8 @@ pub enum Command {
     Diff(Diff),
     /// Draw a pipeline, or a run's progress through one
     Graph(Graph),
+    /// Print a topology and its cards as one pipeline that other runners accept
+    Export(Export),
     /// Remove finished runs older than `keep`, and what killed runs left behind
     Gc,
     /// Add a first pipeline, the settings and the workflows; or bring the workflows' triggers up to date
@@ -196,6 +198,13 @@ pub struct Graph {
     /// The language to draw it in
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     pub format: Drawing,
+}
+
+#[derive(Args)]
+pub struct Export {
+    /// The bundle's folder or name
+    #[arg(value_name = "DIR")]
+    pub bundle: String,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]

@@ -3,6 +3,7 @@
 mod action;
 mod arguments;
 mod doctor;
+mod export;
 mod gc;
 mod init;
 mod inspect;
@@ -77,6 +78,7 @@ pub fn main() -> ExitCode {
         Command::Logs(arguments) => inspect::logs(&arguments),
         Command::Diff(arguments) => inspect::diff(&arguments),
         Command::Graph(arguments) => inspect::graph(&arguments),
+        Command::Export(arguments) => export::export(&arguments),
         Command::Gc => gc::gc(),
         Command::Init(arguments) => init::init(&arguments),
         Command::Doctor(arguments) => runtime().and_then(|tasks| tasks.block_on(doctor::doctor(arguments))),

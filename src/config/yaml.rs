@@ -133,11 +133,8 @@ impl<'s> Visitor<'s> for Reader<'s> {
 
     as_text!(visit_bool bool, visit_u64 u64, visit_i64 i64, visit_u128 u128, visit_i128 i128, visit_f64 f64, visit_str &str);
 
-    /// The library tells no positions, but text that it lends is a piece of the source.
     fn visit_borrowed_str<E: de::Error>(self, text: &'s str) -> Result<Value, E> {
-        let start = text.as_ptr().addr().checked_sub(self.source.as_ptr().addr());
-        let span = start.map(|start| Span::new(start, start + text.len()));
-        scalar(text, span.filter(|span| self.source.get(span.start..span.end).is_some()))
+        scalar(text, Span::of_piece(text, self.source))
     }
 
     fn visit_unit<E>(self) -> Result<Value, E> {

@@ -28,7 +28,7 @@ pub fn parse(source: &str) -> Result<Graph<'_>> {
             Rule::strict => builder.note(Form::Strict, span(&pair)),
             Rule::digraph => header = builder.keyword(&pair),
             Rule::undirected => {
-                return Err(SyntaxError::new(
+                return Err(SyntaxError::undirected(
                     span(&pair),
                     "a pipeline is a directed graph",
                     "write `digraph`",
@@ -106,7 +106,11 @@ impl Builder {
                     });
                 }
                 Rule::arrow if pair.as_str() == "--" => {
-                    return Err(SyntaxError::new(span(&pair), "an edge needs a direction", "write `->`"));
+                    return Err(SyntaxError::undirected(
+                        span(&pair),
+                        "an edge needs a direction",
+                        "write `->`",
+                    ));
                 }
                 Rule::list => {
                     lists += 1;

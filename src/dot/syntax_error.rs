@@ -13,11 +13,16 @@ pub struct SyntaxError {
     pub fix: &'static str,
     /// Whether the text got as far as `digraph`. If not, it is some other kind of file.
     pub in_digraph: bool,
+    pub is_undirected: bool,
 }
 
 impl SyntaxError {
     pub fn new(span: Span, message: impl Into<String>, fix: &'static str) -> Self {
-        Self { span, message: message.into(), fix, in_digraph: true }
+        Self { span, message: message.into(), fix, in_digraph: true, is_undirected: false }
+    }
+
+    pub(super) fn undirected(span: Span, message: &str, fix: &'static str) -> Self {
+        Self { is_undirected: true, ..Self::new(span, message, fix) }
     }
 
     pub(super) fn explain(error: &Error<Rule>, source: &str) -> Self {

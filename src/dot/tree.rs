@@ -20,6 +20,12 @@ impl Span {
         Self::new(offset, offset)
     }
 
+    /// Where `piece` is in `source`, if it is a slice of it. Parsers that tell no positions often lend such slices.
+    pub fn of_piece(piece: &str, source: &str) -> Option<Self> {
+        let start = piece.as_ptr().addr().checked_sub(source.as_ptr().addr())?;
+        source.get(start..start + piece.len()).map(|_| Self::new(start, start + piece.len()))
+    }
+
     /// Says which file was at hand when the span was made.
     pub fn default_to(&mut self, file: u32) {
         if self.file == 0 {

@@ -2,6 +2,7 @@
 
 mod answer;
 mod cross;
+mod dataflow;
 mod intervene;
 mod onward;
 
@@ -13,7 +14,7 @@ use jiff::Timestamp;
 use super::caps::{self, Spent, Tokens};
 use super::paths::{decided_edges, distances_to};
 use super::state::Verdict;
-use super::{Attempt, Context, Inputs, Phase, State, Status, Track, TrackId};
+use super::{Attempt, Context, Deliveries, Inputs, Phase, State, Status, Track, TrackId};
 use crate::error::{Error, Result};
 use crate::pipeline::{Ending, Kind, Node, NodeIndex, Outcome, Pipeline};
 use crate::text::quoted;
@@ -105,6 +106,7 @@ impl<'p> Engine<'p> {
             arrival: None,
             last_worker: node.clone(),
             last_verdict: Verdict::default(),
+            deliveries: Deliveries::default(),
         };
         Ok(State {
             status: Status::Running,

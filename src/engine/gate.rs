@@ -1,5 +1,7 @@
 //! A gate's choices, and which of them an answer names.
 
+use std::collections::HashSet;
+
 use crate::pipeline::{Edge, Kind, Label, Meaning, Node, NodeIndex, Outcome, Pipeline};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,11 +51,22 @@ impl<'p> Choices<'p> {
             let target = &*pipeline.target(edge).id;
             let Label { accelerator, text } = Label::parse(edge.label.as_deref().unwrap_or(target));
             let key = accelerator.or_else(|| text.chars().next()).unwrap_or('?').to_ascii_uppercase();
-            let meaning = meaning(edge, gate.edges.len() == 1);
+            let meaning = meaning(gate, edge);
             Choice { edge, key, label: text, meaning, has_accelerator: accelerator.is_some(), target }
         };
         let is_freeform = matches!(&gate.kind, Kind::Gate(gate) if gate.is_freeform);
-        Self { all: gate.edges.iter().map(choice).collect(), is_freeform }
+        let mut all: Vec<_> = gate.edges.iter().map(choice).collect();
+        if gate.flow.is_some() {
+            let mut offered = HashSet::new();
+            all.retain(|choice| choice.meaning.is_none_or(|meaning| offered.insert(meaning as u8)));
+        }
+        Self { all, is_freeform }
+    }
+
+    /// In a topology, all of a gate's edges that mean the same are one choice.
+    pub fn along_with(gate: &'p Node, chosen: &'p Edge) -> Vec<&'p Edge> {
+        let Some(meant) = meaning(gate, chosen) else { return vec![chosen] };
+        gate.edges.iter().filter(|edge| meaning(gate, edge) == Some(meant)).collect()
     }
 
     pub fn takes_free_text(&self) -> bool {
@@ -125,12 +138,14 @@ impl<'p> Choices<'p> {
     }
 }
 
-fn meaning(edge: &Edge, is_only_edge: bool) -> Option<Meaning> {
+fn meaning(gate: &Node, edge: &Edge) -> Option<Meaning> {
+    let is_only_edge = gate.edges.len() == 1;
     let by_words = edge.label.as_deref().and_then(Meaning::of_label);
     // The only way on is an approval, even if it is called "Retry"; but never if it is called "Abort".
     let by_being_alone = (is_only_edge && by_words != Some(Meaning::Stop)).then_some(Meaning::Approve);
     let asks = |outcome, other| edge.prefers(outcome, other);
     let by_condition = (asks(&Outcome::Success, &Outcome::Fail).then_some(Meaning::Approve))
         .or_else(|| asks(&Outcome::Fail, &Outcome::Success).then_some(Meaning::Redo));
-    edge.meaning.or(by_being_alone).or(by_words).or(by_condition)
+    let by_handing_on = (gate.flow.is_some() && edge.is_plain()).then_some(Meaning::Approve);
+    edge.meaning.or(by_being_alone).or(by_words).or(by_condition).or(by_handing_on)
 }

@@ -5,6 +5,7 @@
 mod advance;
 mod caps;
 mod context;
+mod deliveries;
 mod gate;
 mod outline;
 pub mod paths;
@@ -18,6 +19,7 @@ mod yields;
 pub use advance::{Engine, Report, Trouble, time_until};
 pub use caps::{Tokens, rounded};
 pub use context::Context;
+pub use deliveries::{Deliveries, HandOff, way_out};
 pub use gate::{Answer, Choices, Selection};
 pub use state::{Attempt, Feedback, Inputs, Phase, State, Status, Track, TrackId};
 pub use verdict::Expectation;

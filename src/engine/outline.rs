@@ -3,7 +3,7 @@
 //! Every field is named here, so that a new one cannot become public by default.
 
 use super::state::Verdict;
-use super::{Attempt, Context, State, Status, Track};
+use super::{Attempt, Context, Deliveries, State, Status, Track};
 
 impl State {
     pub fn outline(&self) -> Self {
@@ -34,6 +34,7 @@ impl Track {
             arrival: self.arrival.clone(),
             last_worker: self.last_worker.clone(),
             last_verdict: self.last_verdict.outline(),
+            deliveries: Deliveries::default(),
         }
     }
 }

@@ -52,6 +52,11 @@ impl<'p> Situation<'p, '_> {
         }
     }
 
+    /// Whether the edge has a condition, and it holds with the outcome read as this one.
+    pub(super) fn holds(&self, edge: &Edge, outcome: &Outcome) -> bool {
+        edge.test().is_some_and(|test| test.holds(&Reading { situation: self, outcome }))
+    }
+
     /// Steps 1 and 2: edges with only a condition, then edges with a status.
     fn tested(&self, outcome: &Outcome, considered: impl Fn(&Edge) -> bool) -> Option<&'p Edge> {
         let reading = Reading { situation: self, outcome };

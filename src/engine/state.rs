@@ -9,8 +9,8 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Context;
 use super::caps::{Cap, Spent, Tokens};
+use super::{Context, Deliveries};
 use crate::pipeline::{Meaning, NodeId, Outcome};
 
 pub type Inputs = BTreeMap<String, String>;
@@ -75,6 +75,8 @@ pub struct Track {
     /// The last node that did work, and what it reported: a diamond passes this on.
     pub(super) last_worker: NodeId,
     pub(super) last_verdict: Verdict,
+    #[serde(default, skip_serializing_if = "Deliveries::is_empty")]
+    pub deliveries: Deliveries,
 }
 
 /// Where a track came from.
@@ -100,7 +102,7 @@ pub enum Phase {
     Ended,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Feedback {
     pub by: String,
     pub text: String,

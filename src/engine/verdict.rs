@@ -26,7 +26,8 @@ impl<'p> Expectation<'p> {
                 outcomes.extend(test.literals_of(&Subject::Outcome).map(Outcome::from_word));
                 labels.extend(test.literals_of(&Subject::PreferredLabel).map(|label| (label, edge)));
             }
-            labels.extend(edge.label.as_deref().map(|label| (label, edge)));
+            let can_be_picked = !edge.is_plain() || picks_among_plain_edges(node);
+            labels.extend(edge.label.as_deref().filter(|_| can_be_picked).map(|label| (label, edge)));
         }
         let matters = || node.is_goal_gate || deciders(pipeline, node).into_iter().any(depends_on_verdict);
         let needs_verdict =
@@ -42,7 +43,7 @@ impl<'p> Expectation<'p> {
     /// The labels that can steer the run, to offer to the agent.
     pub fn labels(&self) -> Vec<&'p str> {
         let steers = |label: &str, edge: &Edge| {
-            edge.is_plain() || edge.test().is_some_and(|test| names_label(test, label))
+            edge.is_plain() || edge.test().is_some_and(|test| turns_on_label(test, label))
         };
         let mut seen = HashSet::new();
         let offered = self
@@ -63,8 +64,16 @@ impl<'p> Expectation<'p> {
     }
 }
 
-fn names_label(test: &Condition, label: &str) -> bool {
-    test.literals_of(&Subject::PreferredLabel).any(|literal| Label::normal(literal) == Label::normal(label))
+/// Whether it names the label; or asks for any but another, so that the agent needs this one to say no.
+fn turns_on_label(test: &Condition, label: &str) -> bool {
+    let mut named = test.literals_of(&Subject::PreferredLabel).peekable();
+    matches!(test, Condition::Not(_)) && named.peek().is_some()
+        || named.any(|literal| Label::normal(literal) == Label::normal(label))
+}
+
+/// In a topology a label says what an edge carries, and only a decision has to choose.
+fn picks_among_plain_edges(node: &Node) -> bool {
+    node.flow.is_none() || node.is_judge()
 }
 
 fn depends_on_verdict(node: &Node) -> bool {
@@ -73,6 +82,9 @@ fn depends_on_verdict(node: &Node) -> bool {
         edge.status.is_some() || tests(&Subject::Outcome) || tests(&Subject::PreferredLabel)
     };
     let mut weights = HashSet::new();
-    let mut labelled = node.edges.iter().filter(|edge| edge.is_plain() && edge.label.is_some());
+    let mut labelled = node
+        .edges
+        .iter()
+        .filter(|edge| edge.is_plain() && edge.label.is_some() && picks_among_plain_edges(node));
     node.edges.iter().any(tests_verdict) || labelled.any(|edge| !weights.insert(edge.weight.to_bits()))
 }

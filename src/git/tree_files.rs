@@ -62,25 +62,35 @@ impl<'r> TreeFiles<'r> {
         }
         Ok(None)
     }
+
+    /// What is at `path`, past any symbolic links.
+    fn entry(&self, path: &str) -> Result<Option<gix::object::tree::Entry<'r>>> {
+        let mut path = path.to_owned();
+        for _ in 0..MAX_LINKS {
+            match self.through_link(&path)? {
+                Some(target) => path = target,
+                None => return Ok(self.tree.lookup_entry_by_path(&path)?),
+            }
+        }
+        Err(Error::new("its symbolic links form a loop"))
+    }
 }
 
 impl Files for TreeFiles<'_> {
     fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
-        let mut path = path.to_owned();
-        for _ in 0..MAX_LINKS {
-            if let Some(target) = self.through_link(&path)? {
-                path = target;
-                continue;
-            }
-            let Some(entry) = self.tree.lookup_entry_by_path(&path)?.filter(|entry| entry.mode().is_blob())
-            else {
-                return Ok(None);
-            };
-            if entry.id().header()?.size() > MAX_BYTES as u64 {
-                return Err(Error::new(format!("{path} is larger than {} MiB", MAX_BYTES >> 20)));
-            }
-            return Ok(Some(entry.object()?.detach().data));
+        let Some(entry) = self.entry(path)?.filter(|entry| entry.mode().is_blob()) else { return Ok(None) };
+        if entry.id().header()?.size() > MAX_BYTES as u64 {
+            return Err(Error::new(format!("{path} is larger than {} MiB", MAX_BYTES >> 20)));
         }
-        Err(Error::new("its symbolic links form a loop"))
+        Ok(Some(entry.object()?.detach().data))
+    }
+
+    fn list(&self, folder: &str) -> Result<Vec<String>> {
+        let Some(entry) = self.entry(folder)?.filter(|entry| entry.mode().is_tree()) else {
+            return Ok(Vec::new());
+        };
+        let tree = self.tree.repo().find_tree(entry.object_id())?;
+        let files = tree.iter().flatten().filter(|entry| entry.mode().is_blob_or_symlink());
+        Ok(files.filter_map(|entry| Some(entry.filename().to_str().ok()?.to_owned())).collect())
     }
 }

@@ -32,9 +32,15 @@ const CHECKS: &[fn(&Pipeline) -> Vec<Finding>] = &[
     steps::timeout,
 ];
 
+/// The rest are about a run along one path. A topology's own rules are checked as it loads.
+const CHECKS_OF_TOPOLOGIES: &[fn(&Pipeline) -> Vec<Finding>] = &[steps::default_choice, steps::timeout];
+
 /// Loads a graph and adds what every rule finds, in the order of the file.
 pub fn check(path: &str, bytes: &[u8], files: &dyn Files) -> Loaded {
-    let every_rule = |graph: &Pipeline| CHECKS.iter().flat_map(|check| check(graph)).collect();
+    let every_rule = |graph: &Pipeline| {
+        let checks = if graph.bundle.is_some() { CHECKS_OF_TOPOLOGIES } else { CHECKS };
+        checks.iter().flat_map(|check| check(graph)).collect()
+    };
     let mut loaded = crate::pipeline::load_checked(path, bytes, files, &every_rule);
     loaded.findings.sort();
     loaded.findings.dedup();

@@ -18,14 +18,27 @@ const LEADS_OUT: &str = "a symbolic link leads out of the repository";
 /// The folders that may be the repository's root, the likeliest first.
 struct Roots(Vec<PathBuf>);
 
+impl Roots {
+    fn real_path(&self, path: &str) -> Result<Option<PathBuf>> {
+        match self.0.iter().find_map(|root| Some((root, root.join(path).canonicalize().ok()?))) {
+            Some((root, real)) if leaves(root, &real) => Err(Error::new(LEADS_OUT)),
+            found => Ok(found.map(|(_, real)| real)),
+        }
+    }
+}
+
 impl Files for Roots {
     fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
-        let found = self.0.iter().find_map(|root| Some((root, root.join(path).canonicalize().ok()?)));
-        match found {
-            Some((root, real)) if leaves(root, &real) => Err(Error::new(LEADS_OUT)),
-            Some((_, real)) if real.is_file() => read(&real).map(Some),
-            _ => Ok(None),
-        }
+        self.real_path(path)?.filter(|real| real.is_file()).map(|real| read(&real)).transpose()
+    }
+
+    fn list(&self, folder: &str) -> Result<Vec<String>> {
+        let Some(real) = self.real_path(folder)?.filter(|real| real.is_dir()) else { return Ok(Vec::new()) };
+        let entries = real.read_dir().trying_to(format_args!("list {folder}"))?.flatten();
+        Ok(entries
+            .filter(|entry| !entry.path().is_dir())
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .collect())
     }
 }
 
@@ -207,10 +220,13 @@ pub fn pipelines() -> Result<Vec<(PathBuf, Loaded)>> {
     Err(Error::new(format!("{file}:{line}: {message}")).hint("see `attractor validate`"))
 }
 
-/// The pipeline with this path or name; with neither, the only one.
+/// The pipeline with this path, bundle folder or name; with neither, the only one.
 pub fn find(name: Option<&str>) -> Result<(PathBuf, Loaded)> {
-    if let Some(file) = name.map(Path::new).filter(|path| path.exists() && !path.is_dir()) {
-        return Ok((file.to_owned(), load(file)?));
+    let as_bundle =
+        name.iter().flat_map(|folder| discovery::TOPOLOGIES.map(|file| Path::new(folder).join(file)));
+    let mut files = name.map(PathBuf::from).into_iter().chain(as_bundle);
+    if let Some(file) = files.find(|path| path.exists() && !path.is_dir()) {
+        return load(&file).map(|loaded| (file, loaded));
     }
     let mut found = pipelines()?;
     let paths: Vec<_> = found.iter().map(|(_, loaded)| loaded.sources.path.clone()).collect();

@@ -26,7 +26,7 @@ impl Runs {
     /// Stores the run's first checkpoint, unless `settings` lack something that it may need.
     pub fn start(&self, valid: Valid, mut order: Order, settings: &Settings) -> Result<Claim> {
         let (base, valid) = (self.repo.head()?, valid.under(disk::ceilings(&self.repo)?)?);
-        let (pipeline, name) = (valid.pipeline(), discovery::stem(&valid.sources().path));
+        let (pipeline, name) = (valid.pipeline(), discovery::name(&valid.sources().path));
         order.inputs = pipeline.inputs_from(order.inputs, order.goal.as_deref())?;
         check_runnable(pipeline, pipeline.starts(), (!order.simulate).then_some(&settings.agents))?;
         self.remove_secrets(order.inputs.values_mut().chain(&mut order.goal), &settings.secrets);

@@ -89,6 +89,7 @@ impl Builder<'_, '_> {
             entry: None,
             inputs: Vec::new(),
             stated_caps,
+            bundle: None,
         }
     }
 
@@ -255,6 +256,7 @@ fn edge(flat: &FlatEdge) -> Edge {
         is_freeform: attributes.is_on(Key::Freeform),
         fidelity: attributes.text(Key::Fidelity).map(|word| Fidelity::named(&word)),
         thread: attributes.text(Key::Thread),
+        wire: None,
         meaning: attributes.text(Key::Review).map(|word| match &*word {
             "approve" => Meaning::Approve,
             "redo" => Meaning::Redo,

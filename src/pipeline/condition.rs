@@ -83,8 +83,16 @@ impl Condition {
 
     /// Whether some context and label would make it true after this outcome.
     pub fn can_hold_after(&self, outcome: &Outcome) -> bool {
+        self.after(outcome) != Some(false)
+    }
+
+    /// Whether this outcome alone makes it true.
+    pub fn must_hold_after(&self, outcome: &Outcome) -> bool {
+        self.after(outcome) == Some(true)
+    }
+
+    fn after(&self, outcome: &Outcome) -> Option<bool> {
         self.decide(&|subject, check| (*subject == Subject::Outcome).then(|| check.passes(outcome.as_str())))
-            != Some(false)
     }
 
     /// Whether it asks about `subject`, and a value that equals none of its literals could make it true.

@@ -9,6 +9,8 @@ pub const HOME: &str = ".attractor";
 pub const MOST_GRAPHS: usize = 2000;
 /// Why a search can find a graph and then not read it.
 pub const DANGLING: &str = "it is a symbolic link to no file";
+/// What a bundle's graph is called, and what it used to be.
+pub const TOPOLOGIES: [&str; 2] = ["topology.dot", "blueprint.dot"];
 const EXTENSIONS: [&str; 3] = ["dot", "gv", "fabro"];
 
 pub fn is_graph_file(name: &str) -> bool {
@@ -30,20 +32,38 @@ pub fn stem(path: &str) -> &str {
     file.rsplit_once('.').map_or(file, |(stem, _)| stem)
 }
 
-/// Each pipeline's name: its file's stem, or its path where stems clash.
-pub fn names(paths: &[String]) -> Vec<&str> {
-    let is_unique =
-        |path: &str| paths.iter().filter(|other| stem(other).eq_ignore_ascii_case(stem(path))).count() == 1;
-    paths.iter().map(|path| if is_unique(path) { stem(path) } else { path }).collect()
+pub fn is_named_as_topology(path: &str) -> bool {
+    path.rsplit('/').next().is_some_and(|file| TOPOLOGIES.contains(&file))
 }
 
-/// The pipelines that `name` could mean: one by its path, or all with that stem or file name.
+/// The folder of a graph that is named as every bundle's is.
+fn bundle_folder(path: &str) -> Option<&str> {
+    let (folder, _) = path.rsplit_once('/')?;
+    (is_named_as_topology(path) && folder != HOME).then_some(folder)
+}
+
+/// What a pipeline is called unless another is too: its file's stem, or its bundle's folder.
+pub fn name(path: &str) -> &str {
+    bundle_folder(path).and_then(|folder| folder.rsplit('/').next()).unwrap_or_else(|| stem(path))
+}
+
+/// Each pipeline's name, or its path where names clash.
+pub fn names(paths: &[String]) -> Vec<&str> {
+    let is_unique =
+        |path: &str| paths.iter().filter(|other| name(other).eq_ignore_ascii_case(name(path))).count() == 1;
+    paths.iter().map(|path| if is_unique(path) { name(path) } else { path }).collect()
+}
+
+/// The pipelines that `name` could mean: one by its path, or all with that name, stem or file name.
 pub fn called<'a>(name: &str, paths: &'a [String]) -> Vec<&'a str> {
     let paths = paths.iter().map(String::as_str);
-    if let Some(exact) = paths.clone().find(|path| *path == name.trim_start_matches("./")) {
+    let place = name.trim_start_matches("./").trim_end_matches('/');
+    let is_there = |path: &&str| *path == place || place.contains('/') && bundle_folder(path) == Some(place);
+    if let Some(exact) = paths.clone().find(is_there) {
         return vec![exact];
     }
-    let spellings = |path: &'a str| [stem(path), path.rsplit('/').next().unwrap_or(path), path];
+    let spellings =
+        |path: &'a str| [self::name(path), stem(path), path.rsplit('/').next().unwrap_or(path), path];
     paths.filter(|path| spellings(path).iter().any(|spelling| spelling.eq_ignore_ascii_case(name))).collect()
 }
 
@@ -68,6 +88,17 @@ pub fn select<'a>(name: Option<&str>, paths: &'a [String]) -> Result<&'a str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_bundle_is_called_after_its_folder() {
+        let paths =
+            [".attractor/topology.dot", "a/ship/topology.dot", "b/ship/blueprint.dot", "c/topology.dot"]
+                .map(String::from);
+        assert_eq!(names(&paths), ["topology", &paths[1], &paths[2], "c"]);
+        assert_eq!(select(Some("./b/ship/"), &paths).unwrap(), paths[2]);
+        assert_eq!(select(Some("c"), &paths).unwrap(), paths[3]);
+        assert_eq!(select(Some("topology"), &paths[2..]).unwrap(), paths[3]);
+    }
 
     #[test]
     fn clashing_stems_are_told_apart_by_path() {

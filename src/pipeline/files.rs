@@ -21,6 +21,9 @@ pub trait Files {
     /// Following a symbolic link out of the repository is an error.
     /// It need read no more than one byte past the size limit.
     fn read(&self, path: &str) -> Result<Option<Vec<u8>>>;
+
+    /// The names of the files directly in a folder, in any order. A folder that is not there has none.
+    fn list(&self, folder: &str) -> Result<Vec<String>>;
 }
 
 /// A graph and every file that it names: all that is needed to load it again.
@@ -37,6 +40,11 @@ pub struct Sources {
 impl Files for Sources {
     fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
         Ok(self.files.get(path).map(|text| text.as_bytes().to_vec()))
+    }
+
+    fn list(&self, folder: &str) -> Result<Vec<String>> {
+        let names = self.files.keys().filter_map(|path| path.strip_prefix(folder)?.strip_prefix('/'));
+        Ok(names.filter(|name| !name.contains('/')).map(Into::into).collect())
     }
 }
 
@@ -75,7 +83,13 @@ impl<'a> References<'a> {
 
     /// The folder of the graph that is being read.
     pub fn folder(&self) -> &str {
-        self.open.last().and_then(|path| path.rsplit_once('/')).map_or("", |(folder, _)| folder)
+        self.path().rsplit_once('/').map_or("", |(folder, _)| folder)
+    }
+
+    /// The names in a folder beside the graph, or what is wrong with it.
+    pub fn list(&self, folder: &str) -> Result<Vec<String>, String> {
+        let path = join(self.folder(), folder).ok_or("is outside the repository")?;
+        self.files.list(&path).map_err(|error| format!("cannot be used: {error}"))
     }
 
     /// The file, or what is wrong with it.

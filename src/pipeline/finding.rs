@@ -29,7 +29,6 @@ macro_rules! rules {
 
 rules! {
     SYNTAX "syntax" Error "The file is one directed DOT graph, in UTF-8 and within the limits.";
-    DIALECT "dialect" Error "The file is in a dialect that this version reads.";
     START_NODE "start_node" Error "There is exactly one start node.";
     TERMINAL_NODE "terminal_node" Error "There is at least one exit node.";
     REACHABILITY "reachability" Error "Every node can be reached from the start. Retry targets count.";
@@ -63,6 +62,55 @@ rules! {
     PORTABLE_SYNTAX "portable_syntax" Warning "The file uses only syntax that other runners accept.";
     TIMEOUT "timeout" Note "Agents and commands say how long they may take.";
     LOOP_RESTART "loop_restart" Note "An edge that closes a loop says `loop_restart=true`.";
+
+    DOT_PARSE_ERROR "dot/parse-error" Error "A topology is one DOT graph.";
+    NOT_DIRECTED "dot/not-directed" Error "A topology and its edges are directed.";
+    MISSING_CARD "bundle/missing-card" Error "Every node names a card that is in `cards/`.";
+    UNPINNED_CARD "bundle/unpinned-card" Error "Every node names one exact version of its card.";
+    DIGEST_MISMATCH "bundle/digest-mismatch" Error "A node's `digest` is its card's, and no two cards with one id and version differ.";
+    PORT_MISMATCH "bundle/port-mismatch" Error "Both ends of an edge have ports, among them any that `out` and `in` name.";
+    TYPE_MISMATCH "bundle/type-mismatch" Error "An output of each edge's source fits an input of its target.";
+    MISSING_DEPENDENCY "bundle/missing-dependency" Error "An edge comes from each of a card's `dependencies`.";
+    PROHIBITION_VIOLATED "bundle/prohibition-violated" Error "No edge can carry a type that its target lists under `cannot`.";
+    BAD_MANIFEST "bundle/bad-manifest" Error "The manifest parses, and its `title` and `summary` are text.";
+    PORT_AMBIGUOUS "bundle/port-ambiguous" Warning "Only one pair of ports fits each edge.";
+    UNDECLARED_DEPENDENCY "bundle/undeclared-dependency" Warning "A card's `dependencies` has every node that leads to it.";
+    ORPHAN_CARD "bundle/orphan-card" Warning "Every card is used by a node.";
+    NO_ENTRY "bundle/no-entry" Warning "Some node has no incoming edge.";
+    NO_EXIT "bundle/no-exit" Warning "Some node has no outgoing edge.";
+    UNREACHABLE_NODE "bundle/unreachable-node" Warning "Every node can be reached from one that has no incoming edge.";
+    CRITERIA_LEAK "criteria-leak" Warning "No node sees the acceptance criteria that its work is judged by.";
+    CARD_PARSE_ERROR "card/parse-error" Error "A card is one YAML or JSON document.";
+    MISSING_FIELD "card/missing-field" Error "A card and its ports have their required fields.";
+    BAD_TYPE "card/bad-type" Error "Each field of a card has a value of the right type.";
+    BAD_ID "card/bad-id" Error "A card's id is lower-case words joined by hyphens, with at most one namespace.";
+    BAD_VERSION "card/bad-version" Error "A card's version is a full semantic version.";
+    DUPLICATE_PORT "card/duplicate-port" Error "No two inputs of a card share a name, nor two outputs.";
+    UNKNOWN_TERM "card/unknown-term" Error "Types, tools and risk markers are built in, or are the bundle's own terms.";
+    WRONG_TERM_KIND "card/wrong-term-kind" Error "Each term is of the kind that its field takes.";
+    UNKNOWN_PHASE "card/unknown-phase" Error "A phase is one of the five.";
+    NAMESPACED_PHASE "card/namespaced-phase" Error "No phase has a namespace.";
+    VERSION_BUMP_TOO_SMALL "card/version-bump-too-small" Error "Two versions of a card are as far apart as their difference demands.";
+    DUPLICATE_PHASE "card/duplicate-phase" Warning "No phase is listed twice.";
+    RETIRED_FIELD "card/retired-field" Warning "A card has neither `requires_human` nor `ontology_version`.";
+    SPEC_TOO_THIN "card/spec-too-thin" Warning "A `spec` has at least 40 characters.";
+    PROHIBITION_MISFILED "card/prohibition-misfiled" Warning "No data type is under `will_not`, where nothing enforces it.";
+    MISSING_COMMAND "card/missing-command" Warning "A `shell-tool` has `params.tool_command`.";
+    UNKNOWN_FIELD "card/unknown-field" Note "Every field of a card means something.";
+    BAD_TERM "ontology/bad-term" Error "The bundle's own terms parse, and each has a kind and a new id with a namespace.";
+    CONFLICTING_TERMS "ontology/conflicting-copies" Error "A bundle's two `extensions.yaml` are the same.";
+    PHASE_NOT_EXTENSIBLE "ontology/phase-not-extensible" Error "A bundle adds no phase.";
+    LOCAL_TERM_UNROOTED "ontology/local-term-unrooted" Error "Each of the bundle's own terms has a `broader` term.";
+    DANGLING_POINTER "ontology/dangling-pointer" Error "A `broader` term exists, and is of the same kind.";
+    CYCLIC_BROADER "ontology/cyclic-broader" Error "No term is a kind of itself.";
+    BAD_NODE_ID "attractor/bad-node-id" Warning "A topology's ids have only letters, digits and `_`.";
+    QUOTED_NODE_ID "attractor/quoted-node-id" Warning "A topology's ids are not in quotes.";
+    ATTR_SEPARATOR "attractor/attr-separator" Warning "A topology has commas between attributes.";
+    HASH_COMMENT "attractor/hash-comment" Warning "A topology has no `#` comments.";
+    STRICT_GRAPH "attractor/strict-graph" Warning "A topology is not `strict`.";
+    UNSUPPORTED_VALUE "attractor/unsupported-value" Warning "A topology has no HTML labels and no joined strings.";
+    PORTABLE_CONDITION "attractor/condition-syntax" Warning "A topology's conditions use only `=`, `!=` and `&&`.";
+    RESERVED_ATTRIBUTE "attractor/reserved-attribute" Warning "A topology has no `type`, nor any other attribute that it would ignore.";
 }
 
 impl Rule {

@@ -178,21 +178,24 @@ impl<'t> Flat<'t> {
     }
 
     fn mention(&mut self, id: &'t Text<'t>, defaults: &Defaults) -> Result<usize, Finding> {
-        let position = *self.positions.entry(&id.text).or_insert(self.nodes.len());
-        if position == MAX_NODES {
-            return Err(too_many(id.span, MAX_NODES, "nodes"));
+        match self.positions.get(&*id.text) {
+            Some(&position) => Ok(position),
+            None if self.nodes.len() == MAX_NODES => Err(too_many(id.span, MAX_NODES, "nodes")),
+            None => Ok(self.add_node(&id.text, id.span, defaults.node.clone())),
         }
-        if position == self.nodes.len() {
-            self.nodes.push(FlatNode {
-                id: &id.text,
-                span: id.span,
-                attributes: defaults.node.clone(),
-                inherited_classes: Vec::new(),
-                is_declared: false,
-                has_own_attributes: false,
-            });
-        }
-        Ok(position)
+    }
+
+    pub fn add_node(&mut self, id: &'t str, span: Span, attributes: Attributes) -> usize {
+        self.positions.insert(id, self.nodes.len());
+        self.nodes.push(FlatNode {
+            id,
+            span,
+            attributes,
+            inherited_classes: Vec::new(),
+            is_declared: false,
+            has_own_attributes: false,
+        });
+        self.nodes.len() - 1
     }
 }
 

@@ -1,11 +1,10 @@
 //! Bytes to the typed model, with a finding for everything that could not be taken as written.
 
-use super::attribute::Key;
 use super::build::build;
 use super::files::{Document, References};
-use super::flatten::{Flat, flatten};
+use super::flatten::flatten;
 use super::versioned::{self, Importer, Source};
-use super::{Files, Finding, Pipeline, Rule, Severity, Sources};
+use super::{Files, Finding, Pipeline, Rule, Severity, Sources, cards};
 use crate::dot::{self, Form, MAX_BYTES, Span};
 use crate::error::Error;
 use crate::text::{self, Pattern, pattern};
@@ -109,14 +108,17 @@ pub(super) fn read_graph(
     references: &mut References<'_>,
     findings: &mut Vec<Finding>,
 ) -> Result<Pipeline, Unreadable> {
-    let graph = dot::parse(source).map_err(|error| Unreadable {
-        looks_runnable: error.in_digraph && has_terminal_shapes(source),
-        finding: Rule::SYNTAX.at(error.span, error.message).fix(error.fix),
+    let graph = dot::parse(source).map_err(|error| {
+        let of_topology = cards::syntax_rule(source, &error, references);
+        Unreadable {
+            looks_runnable: of_topology.is_some() || error.in_digraph && has_terminal_shapes(source),
+            finding: of_topology.unwrap_or(Rule::SYNTAX).at(error.span, error.message).fix(error.fix),
+        }
     })?;
     let mut flat = flatten(&graph.statements)
         .map_err(|finding| Unreadable { finding, looks_runnable: has_terminal_shapes(source) })?;
-    if let Some(finding) = other_dialect(&flat) {
-        return Err(Unreadable { finding, looks_runnable: true });
+    if !flat.is_versioned && cards::is_topology(&flat, references) {
+        return Ok(cards::read(source, &graph, flat, references, findings));
     }
     let mut found = std::mem::take(&mut flat.findings);
     let pipeline = if flat.is_versioned {
@@ -139,17 +141,7 @@ fn has_terminal_shapes(source: &str) -> bool {
     source.contains("mdiamond") || source.contains("msquare") || ENTRY.is_match(&source)
 }
 
-fn other_dialect(flat: &Flat<'_>) -> Option<Finding> {
-    let span = flat.nodes.iter().find_map(|node| node.attributes.span(Key::Card))?;
-    let message = "this marks the cards dialect, which this version does not read";
-    Some(
-        Rule::DIALECT
-            .at(span, message)
-            .fix("write it with a start node, an exit node and a shape for each step"),
-    )
-}
-
-fn unportable(form: Form, span: Span) -> Finding {
+pub(super) fn unportable(form: Form, span: Span) -> Finding {
     let (what, fix) = match form {
         Form::UnusualId => {
             ("quoted, hyphenated and numeric ids", "use letters, digits and `_`, with a `label`")

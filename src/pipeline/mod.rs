@@ -3,6 +3,7 @@
 mod attribute;
 mod bounds;
 mod build;
+mod cards;
 mod choice;
 mod compose;
 pub mod condition;
@@ -30,6 +31,7 @@ mod versioned;
 
 pub use attribute::duration;
 pub use bounds::Bounds;
+pub use cards::{Bundle, Flow, Rank, Wire, is_identifier, is_portable_condition};
 pub use choice::{Label, Meaning};
 pub use condition::Condition;
 pub use declared::{Ending, Field, FieldKind, Input, Probe, Repair};

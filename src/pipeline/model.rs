@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use super::condition::Subject;
 use super::{
-    Child, Condition, Ending, FanIn, FanOut, Fidelity, Field, HarnessOptions, History, Input, Limits,
-    Manager, Meaning, Outcome, Permissions, Probe, Repair, ToolHooks, Triggers, WorktreeAction,
+    Bundle, Child, Condition, Ending, FanIn, FanOut, Fidelity, Field, Flow, HarnessOptions, History, Input,
+    Limits, Manager, Meaning, Outcome, Permissions, Probe, Repair, ToolHooks, Triggers, Wire, WorktreeAction,
 };
 use crate::dot::Span;
 
@@ -38,6 +38,8 @@ pub struct Pipeline {
     pub(super) entry: Option<NodeIndex>,
     /// Those that a versioned graph and its imports declare.
     pub(super) inputs: Vec<Input>,
+    /// What it was made from, if it is a topology.
+    pub bundle: Option<Bundle>,
     pub(super) indices: HashMap<NodeId, NodeIndex>,
 }
 
@@ -81,6 +83,7 @@ pub struct Node {
     pub yields: Vec<Field>,
     /// A `loop_restart` edge to it clears what has been written to the context since it last began.
     pub begins_rounds: bool,
+    pub flow: Option<Box<Flow>>,
 }
 
 #[derive(Debug)]
@@ -174,6 +177,7 @@ pub struct Edge {
     /// These two are for the agent that it leads to.
     pub fidelity: Option<Fidelity>,
     pub thread: Option<Arc<str>>,
+    pub wire: Option<Box<Wire>>,
 }
 
 impl Pipeline {
@@ -236,6 +240,7 @@ impl Node {
             ending: Ending::Success,
             yields: Vec::new(),
             begins_rounds: false,
+            flow: None,
         }
     }
 
@@ -298,6 +303,7 @@ impl Edge {
             meaning: None,
             fidelity: None,
             thread: None,
+            wire: None,
         }
     }
 

@@ -1,10 +1,12 @@
 //! Pictures of a pipeline, and of how far a run has come.
 
+mod export;
 mod graphviz;
 mod mermaid;
 
 use std::collections::HashMap;
 
+pub use export::export;
 pub use graphviz::graphviz;
 pub use mermaid::{mermaid, mermaid_within};
 

@@ -1,5 +1,6 @@
 //! What a node is told about its run: variables, environment and recent history.
 
+mod hand_offs;
 mod history;
 
 use std::borrow::Cow;

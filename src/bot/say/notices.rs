@@ -77,7 +77,7 @@ pub fn pipeline_issue(path: &str) -> (String, String) {
          someone, and take commands such as `/attractor resume` here. The next one to succeed closes this issue.",
         code(path)
     );
-    (format!("The {} pipeline needs attention", in_title(discovery::stem(path))), text)
+    (format!("The {} pipeline needs attention", in_title(discovery::name(path))), text)
 }
 
 pub fn recovered(run: &Run) -> String {

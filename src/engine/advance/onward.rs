@@ -37,6 +37,10 @@ impl<'p> Engine<'p> {
             track.context.set("last_stage", &*node.id);
             (track.last_worker, track.last_verdict) = (node.id.clone(), report.verdict.clone());
         }
+        if node.flow.is_some() {
+            self.flow_on(id, &attempt, report.broke, chosen, now);
+            return attempt;
+        }
         let edge = chosen.or_else(|| self.route(id, node, &report.verdict, report.broke));
         let context = &mut self.state.tracks[id].context;
         if report.verdict.outcome.meets_goal() && attempt.attempt > 1 {
@@ -78,7 +82,7 @@ impl<'p> Engine<'p> {
         }
     }
 
-    fn find_no_edge(&mut self, id: TrackId, attempt: &Attempt, now: Timestamp) {
+    pub(super) fn find_no_edge(&mut self, id: TrackId, attempt: &Attempt, now: Timestamp) {
         let (node, outcome) = (self.node(id), &attempt.verdict.outcome);
         let failed = !outcome.meets_goal() && *outcome != Outcome::Skipped;
         if failed && let Some(target) = self.retry_target(node) {
@@ -151,7 +155,9 @@ impl<'p> Engine<'p> {
             exit.label.as_deref().map(|label| format!(": {}", one_line(label, 200))).unwrap_or_default();
         let reason = format!("it ended at {}{said}", quoted(&exit.id));
         match exit.ending {
-            Ending::Success => self.end(id, Status::Succeeded, self.skipped_goals()),
+            Ending::Success => {
+                self.end(id, Status::Succeeded, self.skipped_goals().or_else(|| self.starved_node(id)))
+            }
             Ending::Aborted => self.end(id, Status::Cancelled, Some(reason)),
             // The exit would only fail again, so a resume goes back to the step before it.
             Ending::Failed => self.fail(id, self.index(&self.state.tracks[id].last_worker), reason),
@@ -159,7 +165,7 @@ impl<'p> Engine<'p> {
     }
 
     /// Fails the run, leaving the track at the node that a resume should repeat.
-    fn fail(&mut self, id: TrackId, repeat: NodeIndex, reason: String) {
+    pub(super) fn fail(&mut self, id: TrackId, repeat: NodeIndex, reason: String) {
         let track = &mut self.state.tracks[id];
         (track.node, track.visit) = (self.pipeline.nodes[repeat].id.clone(), self.tallies[repeat].visits);
         self.end(id, Status::Failed, Some(reason));

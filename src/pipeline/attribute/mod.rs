@@ -83,6 +83,10 @@ impl Attributes {
         }
     }
 
+    pub fn remove(&mut self, keys: &[Key]) {
+        self.0.retain(|(key, ..)| !keys.contains(key));
+    }
+
     fn set(&mut self, key: Key, value: Value, span: Span) {
         self.0.retain(|(other, ..)| *other != key);
         self.0.push((key, value, span));

@@ -115,10 +115,16 @@ attributes! {
     OnPaths ["on.paths"] on Graph: Type::Text;
 
     Entry ["entry"] on Graph: Type::Text;
+
     Card ["card"] on Node: Type::Text;
+    Version ["version"] on Node: Type::Text;
+    Digest ["digest"] on Node: Type::Text;
+    Out ["out"] on Edge: Type::Text;
+    In ["in"] on Edge: Type::Text;
+    IdBeforeExport ["dp_node"] on Node: Type::Text;
 
     @versioned
-    Version Description Inputs Defaults Profile ProfileFields StyleRules Connection
+    Description Inputs Defaults Profile ProfileFields StyleRules Connection
     ClaudeModel ClaudeEffort SettingSources CodexModel CodexEffort SandboxMode ApprovalPolicy
     OpenCodeModel OpenCodeConnection OpenCodeProvider
     Outputs Probes Facts Action Ending Import RepairBudget RepairRound Exit

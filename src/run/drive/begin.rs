@@ -43,6 +43,7 @@ impl<H: Host> Driver<'_, H> {
         let track = &self.engine.state().tracks[id];
         let task = self.run.expand(agent.prompt.as_deref().unwrap_or(node.title()), track);
         let mut briefing = self.run.briefing(self.repo, track, agent.fidelity(edge), known_steps)?;
+        briefing.hand_offs = self.run.hand_offs(self.repo, node, track)?;
         briefing.source = self.about_source(node, &stage);
         let prompt = match diff {
             Some(diff) => prompt::for_commit_message(&task, &briefing, &diff),

@@ -20,20 +20,6 @@ fn syntax() {
 }
 
 #[test]
-fn dialect() {
-    let body = "start [card=a]";
-    assert_snapshot!(broken("dialect", body), @"
-    error[dialect]: this marks the cards dialect, which this version does not read
-     --> .attractor/job.dot:3:10
-      |
-    3 |   start [card=a]
-      |          ^^^^^^
-      |
-      = help: write it with a start node, an exit node and a shape for each step
-    ");
-}
-
-#[test]
 fn start_node() {
     let body = "begin [shape=Mdiamond]
         start -> exit
