@@ -6,6 +6,7 @@ pub mod sandbox;
 mod secrets;
 mod shell;
 mod strays;
+mod watchdog;
 
 pub use secrets::Secrets;
 pub use shell::{Ending, Listener, Program, Shell};

@@ -9,15 +9,17 @@ use tokio::process::{Child, Command};
 
 use super::sandbox::{Confined, Enclosure};
 use super::strays::Mark;
+use super::watchdog::{Watch, new_mark};
 use crate::git::without_git_environment;
 
 /// Its value is new for each command, so it tells that command's processes from all others.
 const MARK_VARIABLE: &str = "_ATTRACTOR_MARK";
 
-/// All of them are killed on drop.
+/// All of them are killed on drop, and when this process dies.
 pub struct Processes {
     pub child: Child,
     fence: Fence,
+    _watch: Watch,
 }
 
 enum Fence {
@@ -32,7 +34,7 @@ impl Processes {
     /// As the user. `finish` gives the command its streams and variables.
     pub fn start(argv: &[OsString], folder: &Path, finish: impl FnOnce(&mut Command)) -> io::Result<Self> {
         let (name, arguments) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-        let (mut command, mark) = (Command::new(name), OsString::from(format!("{:x}", fastrand::u128(..))));
+        let (mut command, mark) = (Command::new(name), OsString::from(new_mark()?));
         // The bot's settings, its token among them, and the variables of any run that started this one.
         for (name, _) in
             std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"ATTRACTOR_"))
@@ -43,7 +45,8 @@ impl Processes {
         let child =
             command.args(arguments).env(MARK_VARIABLE, &mark).current_dir(folder).process_group(0).spawn()?;
         let leader = id(&child).ok_or(io::ErrorKind::NotFound)?;
-        Ok(Self { child, fence: Fence::Group(leader, Mark::new(MARK_VARIABLE, &mark, leader)) })
+        let fence = Fence::Group(leader, Mark::new(MARK_VARIABLE, &mark, leader));
+        Ok(Self { child, fence, _watch: Watch::over(leader) })
     }
 
     pub fn start_in(
@@ -57,9 +60,13 @@ impl Processes {
         if let Some(name) = argv.first().filter(|name| !name.as_encoded_bytes().contains(&b'/')) {
             which::which(name).map_err(|_| rustix::io::Errno::NOENT)?;
         }
-        let (child, confined) =
-            enclosure.spawn(argv, folder, ports, |command| finish(command.process_group(0)))?;
-        Ok(Self { child, fence: Fence::Sandbox { _confined: confined } })
+        // Bubblewrap dies with its parent, but only once it has got far enough to ask for that.
+        let mark = new_mark()?;
+        let (child, confined) = enclosure.spawn(argv, folder, ports, |command| {
+            finish(command.env(MARK_VARIABLE, mark).process_group(0))
+        })?;
+        let leader = id(&child).ok_or(io::ErrorKind::NotFound)?;
+        Ok(Self { child, fence: Fence::Sandbox { _confined: confined }, _watch: Watch::over(leader) })
     }
 
     /// Asks them to end.

@@ -19,8 +19,6 @@ fn project() -> (Project, Stream) {
          if mkfifo ~/go; then
              exec 3>~/pipe 4<>~/go; touch half-done
              (echo began >&3; read -t 100 <&4; echo late >>$PWD/work) 2>/dev/null & wait
-         elif test -e ~/release; then
-             exec 5<~/pipe; echo >~/go; cat <&5
          fi",
     );
     let pipe = Stream::pipe(&project);
@@ -69,17 +67,36 @@ fn being_terminated_or_losing_the_terminal_does_the_same() {
 }
 
 #[test]
-fn after_kill_9_what_is_left_of_the_old_attempt_cannot_reach_the_new_one() {
+fn kill_9_ends_the_steps_processes_too() {
     let (project, mut pipe) = project();
     let session = Session::start(&project, "attractor run job");
     pipe.expect("began");
     session.signal(Signal::KILL);
+    pipe.until_closed();
     let status = Run::of(&project.see("attractor status job --json"));
     assert_eq!(status.story(), "start first (held: it was interrupted at `slow`)");
-    // The new attempt lets the old one go on, and waits for it to end.
-    project.sh("touch ~/release");
     assert_only_the_cut_off_step_was_repeated(&project);
     assert_eq!(project.sh("ls ~/.cache/attractor/work"), "");
+}
+
+#[test]
+fn what_has_hidden_from_that_cannot_reach_the_next_attempt() {
+    let (project, mut pipe) = project();
+    // It leaves the group and drops the environment. The next attempt lets it go on, and waits for it to end.
+    project.write(
+        "../slow",
+        "echo slow >>~/ran; echo slow >>work
+         if mkfifo ~/go; then
+             exec 3>~/pipe 4<>~/go; set -m
+             env -i /bin/bash -c 'echo began >&3; read -t 100 <&4; echo late >>$PWD/work' 2>/dev/null & wait
+         else
+             exec 5<~/pipe; echo >~/go; cat <&5
+         fi",
+    );
+    let session = Session::start(&project, "attractor run job");
+    pipe.expect("began");
+    session.signal(Signal::KILL);
+    assert_only_the_cut_off_step_was_repeated(&project);
 }
 
 #[test]
