@@ -1,8 +1,11 @@
 //! A capture must give the tree that `git add -A` would, whatever a step did to the files.
 
 use std::fs;
+use std::io::Write;
+use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 
+use gix::bstr::{BStr, BString};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -71,6 +74,16 @@ impl Fixture {
         Self { worktree: worktree.unwrap(), folder }
     }
 
+    /// Fills the kernel's queue of events, so that it drops those of the next step.
+    fn flood(&self) {
+        let limit = fs::read_to_string("/proc/sys/fs/inotify/max_queued_events");
+        let limit: usize = limit.map_or(16_384, |limit| limit.trim().parse().unwrap());
+        // Two files in turn, since the kernel merges an event with an equal one before it.
+        let files =
+            ["flood-1", "flood-2"].map(|name| fs::File::create(self.worktree.root().join(name)).unwrap());
+        files.iter().cycle().take(limit + 2).for_each(|mut file| file.write_all(b"x").unwrap());
+    }
+
     /// Runs a step, and checks the capture after it.
     #[track_caller]
     fn step(&mut self, script: &str) {
@@ -87,6 +100,24 @@ impl Fixture {
             let difference = bash(&root, &format!("git diff-tree -r {expected} {captured}"));
             panic!("from git's tree to ours, after `{script}`:\n{difference}");
         }
+    }
+}
+
+/// The real watcher, on a system that refuses all but its first few watches.
+struct Rationed {
+    watcher: Box<dyn Watcher>,
+    left: usize,
+}
+
+impl Watcher for Rationed {
+    fn watch(&mut self, folder: &Path, name: &BStr) {
+        // The real limit is shared with every other process. The kernel refuses an empty path just as well.
+        self.watcher.watch(if self.left > 0 { folder } else { Path::new("") }, name);
+        self.left = self.left.saturating_sub(1);
+    }
+
+    fn touched(&mut self) -> Option<Vec<BString>> {
+        self.watcher.touched()
     }
 }
 
@@ -111,6 +142,23 @@ proptest! {
     #[test]
     fn a_watched_capture_is_what_git_would_add(batches in batches()) {
         let mut fixture = Fixture::new(watch::watcher());
+        batches.iter().for_each(|batch| fixture.step(batch));
+    }
+
+    #[test]
+    fn so_it_is_when_the_watchers_queue_overflows(batches in batches(), floods in any::<u8>()) {
+        let mut fixture = Fixture::new(watch::watcher());
+        for (number, batch) in batches.iter().enumerate() {
+            if floods >> number & 3 == 0 {
+                fixture.flood();
+            }
+            fixture.step(batch);
+        }
+    }
+
+    #[test]
+    fn so_it_is_when_the_watches_run_out(batches in batches(), left in 0..8_usize) {
+        let mut fixture = Fixture::new(Box::new(Rationed { watcher: watch::watcher(), left }));
         batches.iter().for_each(|batch| fixture.step(batch));
     }
 
@@ -153,12 +201,8 @@ fn a_write_through_a_hard_link_is_seen_after_the_link_has_gone() {
 
 #[test]
 fn changes_after_the_watchers_queue_overflows_are_captured() {
-    let limit = fs::read_to_string("/proc/sys/fs/inotify/max_queued_events");
-    let limit: usize = limit.map_or(16_384, |limit| limit.trim().parse().unwrap());
     let mut fixture = Fixture::new(watch::watcher());
-    // Two files in turn, since the kernel merges an event with an equal one before it.
-    let files = ["a", "d/a"].map(|name| fs::File::create(fixture.worktree.root().join(name)).unwrap());
-    files.iter().cycle().take(limit + 2).for_each(|file| file.set_len(1).unwrap());
+    fixture.flood();
     fixture.step("echo unseen >d/c.txt; rm d/e/a; mkdir new; echo unseen >new/a");
     fixture.step("echo seen >new/a");
 }
