@@ -15,7 +15,7 @@ use super::sweep::Memory;
 use super::{Bot, Errand, Outfit, Topic};
 use crate::error::{Error, Result};
 use crate::forge::{Forge, RepoName, Repository, User};
-use crate::git::{Identity, Pushed, Repo, Sha, Update, branch_ref};
+use crate::git::{Checkup, Identity, Pushed, Repo, Sha, Update, branch_ref};
 use crate::run::Run;
 use crate::text::{one_line, quoted};
 
@@ -29,6 +29,7 @@ pub type Refs = BTreeMap<String, Sha>;
 pub struct Station {
     catalog: Mutex<Option<Arc<Catalog>>>,
     last_push_turn: Mutex<Option<Instant>>,
+    pub checkup: Checkup,
     pub memory: Mutex<Memory>,
     /// Two runs that fail together must not each open one.
     pub opening_issue: Mutex<()>,
@@ -51,9 +52,11 @@ impl Bot {
     pub(super) async fn desk(&self, name: &RepoName) -> Result<Desk> {
         let (me, forge) = (self.me().await?.clone(), self.outfit.account.forge(name));
         let repository = forge.repository().await?;
+        let station = Arc::clone(self.stations.lock().await.entry(name.clone()).or_default());
+        let folder = self.outfit.mirrors.join(format!("{name}.git"));
         Ok(Desk {
-            mirror: Repo::mirror(&self.outfit.mirrors.join(format!("{name}.git")), repository.uses_sha256)?,
-            station: Arc::clone(self.stations.lock().await.entry(name.clone()).or_default()),
+            mirror: station.checkup.open(&folder, repository.uses_sha256)?,
+            station,
             outfit: Arc::clone(&self.outfit),
             name: name.clone(),
             me,

@@ -41,7 +41,7 @@ use crate::engine::Inputs;
 use crate::error::{Error, Result};
 use crate::forge::webhook::Hint;
 use crate::forge::{Account, RepoName, User};
-use crate::git::SigningKey;
+use crate::git::{Scratch, SigningKey};
 use crate::run::{RunId, Settings, StateKey};
 use desk::Station;
 use subject::Subject;
@@ -119,6 +119,7 @@ pub struct Attended {
 
 impl Bot {
     pub fn new(outfit: Outfit) -> Self {
+        Scratch::sweep(&outfit.settings.work_folder);
         Self {
             outfit: Arc::new(outfit),
             me: OnceCell::new(),
@@ -151,13 +152,17 @@ impl Bot {
                 ..Attended::default()
             });
         }
-        let mut attended = match &errand.topic {
+        let attended = match &errand.topic {
             Topic::Sweep => desk.sweep().await,
             Topic::Thread(number) => desk.look_at_thread(*number, true).await,
             Topic::Reviewed(number) => desk.look_at_thread(*number, false).await,
             Topic::Pipeline(name) => desk.look(Subject::Pipeline(name.clone()), None).await,
             Topic::Dispatch(dispatch) => desk.look_at_dispatch(dispatch).await,
-        }?;
+        };
+        if !attended.as_ref().is_ok_and(|attended| attended.troubles.is_empty()) {
+            desk.station.checkup.doubt();
+        }
+        let mut attended = attended?;
         attended.errands.extend(attended.is_overtaken.then(|| errand.clone()));
         Ok(attended)
     }

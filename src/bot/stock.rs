@@ -37,7 +37,7 @@ impl Desk {
             let lease = refs.get(&id.lease_ref()).copied();
             runs.entry(id).or_insert_with_key(|id| Stocked {
                 place: Place { name: name.clone(), tip: Some(tip), lease },
-                summary: self.trusted(id, tip),
+                summary: self.trusted(id, tip).inspect_err(|_| self.station.checkup.doubt()),
                 stored_at: self.mirror.time_of(tip).unwrap_or(Timestamp::MIN),
                 lease: lease.map(|commit| Terms::at(&self.mirror, commit)),
             });

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::{Exit, output};
 use crate::engine::{Status, time_until};
 use crate::error::Result;
-use crate::git::Scratch;
+use crate::git::{Scratch, branch_ref};
 use crate::local::{RunLock, Runs, disk};
 use crate::run::{RunId, Summary};
 use crate::text::counted;
@@ -19,7 +19,8 @@ pub fn gc() -> Result<Exit> {
     let keep = disk::settings(&runs.repo)?.keep;
     // Before the runs, since removing one takes its lock file too.
     let left_over =
-        [(remove_worktrees(&runs.work_folder)?, "worktree"), (remove_lock_files(&runs)?, "lock file")];
+        [(remove_worktrees(&runs.work_folder), "worktree"), (remove_lock_files(&runs)?, "lock file")];
+    runs.repo.clear_abandoned_files();
     let mut removed_any = false;
     for run in runs.all()? {
         if has_expired(&runs, &run, keep)? && remove_run(&runs, &run)? {
@@ -63,13 +64,10 @@ fn remove_run(runs: &Runs, run: &Summary) -> Result<bool> {
     Ok(is_removed)
 }
 
-fn remove_worktrees(folder: &Path) -> Result<usize> {
+fn remove_worktrees(folder: &Path) -> usize {
     let before = entries(folder);
-    if !before.is_empty() {
-        // Making a folder here sweeps away those whose process has gone.
-        drop(Scratch::new(folder, "gc")?);
-    }
-    Ok(before.iter().filter(|path| !path.exists()).count())
+    Scratch::sweep(folder);
+    before.iter().filter(|path| !path.exists()).count()
 }
 
 fn remove_lock_files(runs: &Runs) -> Result<usize> {
@@ -77,7 +75,11 @@ fn remove_lock_files(runs: &Runs) -> Result<usize> {
         |path: &PathBuf| RunId::try_from(path.file_name()?.to_str()?.strip_suffix(".lock")?.to_owned()).ok();
     let mut count = 0;
     for id in entries(&runs.repo.own_folder()).iter().filter_map(id_of) {
-        count += usize::from(RunLock::try_take(&runs.lock_path(&id))?.is_some());
+        if let Some(_lock) = RunLock::try_take(&runs.lock_path(&id))? {
+            runs.repo.unlock_ref(&id.run_ref());
+            runs.repo.unlock_ref(&branch_ref(&id.result_branch()));
+            count += 1;
+        }
     }
     Ok(count)
 }

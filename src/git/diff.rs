@@ -32,15 +32,20 @@ pub struct Change {
 }
 
 impl Repo {
-    pub fn changes(&self, old: Sha, new: Sha) -> Result<Vec<Change>> {
+    /// The entries that differ between two trees, at any depth, and folders among them.
+    pub(super) fn changed_entries(&self, old: Sha, new: Sha) -> Result<Vec<Recorded>> {
         let (old, new, hash) =
             (self.gix.find_tree(old.0)?, self.gix.find_tree(new.0)?, self.gix.object_hash());
         let (old, new) = (TreeRefIter::from_bytes(&old.data, hash), TreeRefIter::from_bytes(&new.data, hash));
         let mut recorder = gix::diff::tree::Recorder::default();
         gix::diff::tree(old, new, gix::diff::tree::State::default(), &self.gix.objects, &mut recorder)
             .trying_to("compare two trees")?;
+        Ok(recorder.records)
+    }
+
+    pub fn changes(&self, old: Sha, new: Sha) -> Result<Vec<Change>> {
         let file = |mode: EntryMode, id| (!mode.is_tree()).then_some((mode, id));
-        let changes = recorder.records.into_iter().map(|recorded| match recorded {
+        let changes = self.changed_entries(old, new)?.into_iter().map(|recorded| match recorded {
             Recorded::Addition { entry_mode, oid, path, .. } => {
                 Change { path, old: None, new: file(entry_mode, oid) }
             }

@@ -1,8 +1,12 @@
 //! Copies what a node committed or staged from its private repository to the source.
 
-use gix::ObjectId;
-use gix::objs::{Kind, Write as _};
+use std::collections::HashSet;
 
+use gix::ObjectId;
+use gix::objs::{Kind, ObjectRef, Write as _, tree};
+use gix::validate::path::component::{Mode, Options};
+
+use super::large;
 use super::lfs::Pointer;
 use crate::error::{Error, Result};
 
@@ -15,9 +19,11 @@ pub fn import(from: &gix::Repository, to: &gix::Repository, root: ObjectId) -> R
         if to.has_object(id) {
             continue;
         }
+        if large::is_too_large(from.find_header(id)?.size()) {
+            return Err(large::refusal(format_args!("the object {id} in a commit")));
+        }
         let object = from.find_object(id)?;
-        // A node can put any content under any id, and so make a commit its own parent.
-        if !is_expanded && gix::objs::compute_hash(id.kind(), object.kind, &object.data).ok() != Some(id) {
+        if !is_expanded && !is_sound(&object) {
             return Err(Error::new(format!("a step left a corrupt object, {id}, in its repository")));
         }
         if is_expanded || object.kind == Kind::Blob {
@@ -38,4 +44,24 @@ pub fn import(from: &gix::Repository, to: &gix::Repository, root: ObjectId) -> R
         }
     }
     Ok(())
+}
+
+/// A node can put any content under any id, and so make a commit its own parent, or a tree that git rejects.
+fn is_sound(object: &gix::Object<'_>) -> bool {
+    let hash = object.id.kind();
+    gix::objs::compute_hash(hash, object.kind, &object.data).ok() == Some(object.id)
+        && match ObjectRef::from_bytes(&object.data, object.kind, hash) {
+            Ok(ObjectRef::Tree(tree)) => are_sound(&tree.entries),
+            parsed => parsed.is_ok(),
+        }
+}
+
+fn are_sound(entries: &[tree::EntryRef<'_>]) -> bool {
+    let (rules, mut names) = (Options { protect_windows: false, ..Options::default() }, HashSet::new());
+    entries.is_sorted()
+        && entries.iter().all(|entry| {
+            let mode = entry.mode.is_link().then_some(Mode::Symlink);
+            names.insert(entry.filename)
+                && gix::validate::path::component(entry.filename, mode, rules).is_ok()
+        })
 }

@@ -135,6 +135,14 @@ impl Repo {
         Ok(())
     }
 
+    /// Where the content is kept that `blob` stands for, if it is a pointer.
+    pub(super) fn lfs_file(&self, blob: ObjectId) -> Result<Option<PathBuf>> {
+        if !store(&self.gix).exists() {
+            return Ok(None);
+        }
+        Ok(self.pointer(blob)?.map(|pointer| pointer.file_in(&self.gix)))
+    }
+
     fn pointer(&self, blob: ObjectId) -> Result<Option<Pointer>> {
         if self.gix.find_header(blob)?.size() >= LARGEST_POINTER {
             return Ok(None);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::repo::init_bare;
 use super::scratch::Lock;
-use super::{Repo, program};
+use super::{Repo, Scratch, program};
 use crate::error::{Attempt, Result};
 
 /// Each fetch adds a pack, and a lookup may try every one.
@@ -17,13 +17,11 @@ impl Repo {
     /// Opens or makes a bare repository that obeys no configuration of this machine.
     pub fn mirror(folder: &Path, uses_sha256: bool) -> Result<Self> {
         if !folder.exists() {
-            let parent = folder.parent().unwrap_or(folder);
-            fs::create_dir_all(parent).trying_to(format!("create {}", parent.display()))?;
             // Made aside, so that a crash never leaves half a repository in place.
-            let aside = tempfile::tempdir_in(parent).trying_to("create a mirror")?;
-            let hash = if uses_sha256 { gix::hash::Kind::Sha256 } else { gix::hash::Kind::Sha1 };
-            init_bare(aside.path(), hash)?;
-            match fs::rename(aside.path(), folder) {
+            let aside = aside(folder)?;
+            let new = aside.path().join("new");
+            init_bare(&new, hash_kind(uses_sha256))?;
+            match fs::rename(new, folder) {
                 // Another thread or server has just made it.
                 Err(_) if folder.exists() => {}
                 renamed => renamed.trying_to("create a mirror")?,
@@ -65,4 +63,13 @@ impl Repo {
     pub(super) fn packs_lock(&self) -> PathBuf {
         self.own_folder().join("packs.lock")
     }
+}
+
+pub(super) fn hash_kind(uses_sha256: bool) -> gix::hash::Kind {
+    if uses_sha256 { gix::hash::Kind::Sha256 } else { gix::hash::Kind::Sha1 }
+}
+
+/// A place from which a mirror can be renamed to `folder`, or to which it can be renamed away.
+pub(super) fn aside(folder: &Path) -> Result<Scratch> {
+    Scratch::new(&folder.with_file_name(".aside"), "mirror")
 }

@@ -1,10 +1,13 @@
 //! Everything that touches a repository: through gix, and through `program` for what gix lacks.
 
 mod checkpoint;
+mod checkup;
 mod commit;
 mod diff;
+mod durable;
 mod history;
 mod import;
+mod large;
 mod lfs;
 mod mirror;
 mod names;
@@ -13,6 +16,7 @@ mod overlay;
 mod private;
 mod program;
 mod quarantine;
+mod refs;
 mod remote;
 mod replay;
 mod repo;
@@ -28,9 +32,11 @@ mod watch;
 mod worktree;
 
 pub use checkpoint::Work;
+pub use checkup::Checkup;
 pub use commit::{Authorship, CommitData, Identity};
+pub use large::LARGEST_STORED_MIB;
 pub use names::{branch_name, branch_ref};
-pub use program::{Pushed, Update, lfs_version, version, without_git_environment};
+pub use program::{PROXY_VARIABLES, Pushed, Update, lfs_version, version, without_git_environment};
 pub use remote::Remote;
 pub use replay::{Overlap, Replayed};
 pub use repo::{Repo, Sha};

@@ -8,7 +8,7 @@ use std::{fs, io};
 use gix::bstr::{BString, ByteSlice};
 
 use super::repo::init_bare;
-use super::{Identity, Repo, Sha};
+use super::{Identity, Repo, Sha, large};
 use crate::error::{Attempt, Result};
 
 pub const BRANCH: &str = "refs/heads/attractor-run";
@@ -55,18 +55,30 @@ pub fn create(source: &Repo, folder: &Path, head: Sha, identity: &Identity) -> R
     Ok(private)
 }
 
-/// Removes whatever could lead a reader out of `folder`, or keep it waiting: links, pipes, and the two files
-/// that name other object stores. Call it after a node's processes have gone, and before anything else here.
+/// Removes whatever could lead a reader out of `folder`, keep it waiting or fill its memory: links, pipes, the two
+/// files that name other object stores, the locks of a git that was killed, and huge files that are no objects.
+/// Call it after a node's processes have gone, and before anything else here.
 pub fn defuse(folder: &Path, borrowed_objects: &Path) -> Result<()> {
     let sweep = || {
-        let mut folders = vec![folder.to_owned()];
-        while let Some(folder) = folders.pop() {
-            for entry in fs::read_dir(folder)? {
+        if folder.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
+            fs::remove_file(folder)?;
+        }
+        fs::create_dir_all(folder)?;
+        let (mut folders, refs) = (vec![(folder.to_owned(), false)], folder.join("refs"));
+        while let Some((folder, holds_objects)) = folders.pop() {
+            for entry in fs::read_dir(&folder)? {
                 let entry = entry?;
-                let kind = entry.file_type()?;
+                let (kind, name) = (entry.file_type()?, entry.file_name());
                 if kind.is_dir() {
-                    folders.push(entry.path());
-                } else if !kind.is_file() || entry.file_name() == "multi-pack-index" {
+                    folders.push((
+                        entry.path(),
+                        holds_objects || name == "objects" && !folder.starts_with(&refs),
+                    ));
+                } else if !kind.is_file()
+                    || name == "multi-pack-index"
+                    || name.as_encoded_bytes().ends_with(b".lock")
+                    || !holds_objects && large::is_too_large(entry.metadata()?.len())
+                {
                     fs::remove_file(entry.path())?;
                 }
             }
@@ -77,6 +89,14 @@ pub fn defuse(folder: &Path, borrowed_objects: &Path) -> Result<()> {
         if is_ours { Ok(()) } else { write(&alternates, ours) }
     };
     sweep().trying_to("check the run's repository")
+}
+
+/// Whether git can still work in the linked worktree that `private` was opened at.
+pub fn is_whole(private: &gix::Repository) -> bool {
+    let (own, common) = (private.git_dir(), private.common_dir());
+    [own.join("commondir"), common.join("config"), common.join("refs")].iter().all(|part| part.exists())
+        && private.head().is_ok()
+        && private.refs.open_packed_buffer().is_ok()
 }
 
 /// Has the nodes' git ignore these files, if they are untracked. Returns the rules as they were.

@@ -1,5 +1,5 @@
-//! The only place that runs the `git` program, for what gix lacks: pushing, repacking, LFS, and
-//! updating an existing checkout.
+//! The only place that runs the `git` program, for what gix lacks: pushing, repacking, LFS,
+//! checking a mirror, and updating an existing checkout.
 
 use std::path::Path;
 use std::process::{Output, Stdio};
@@ -18,8 +18,8 @@ const PATIENCE: Duration = Duration::from_mins(10);
 /// Well within the system's limit on arguments.
 const UPLOADS_AT_ONCE: usize = 1000;
 
-/// All that git may learn from this machine when it works on a mirror: where programs are, and the way out.
-const INHERITED: [&str; 16] = [
+/// Beside the proxies, all that git may learn from this machine when it works on a mirror.
+const INHERITED: [&str; 8] = [
     "PATH",
     "LD_LIBRARY_PATH",
     "GIT_EXEC_PATH",
@@ -28,6 +28,9 @@ const INHERITED: [&str; 16] = [
     "SSL_CERT_DIR",
     "GIT_SSL_CAINFO",
     "GIT_SSL_CAPATH",
+];
+/// How programs are told the way out of this machine.
+pub const PROXY_VARIABLES: [&str; 8] = [
     "http_proxy",
     "https_proxy",
     "all_proxy",
@@ -211,11 +214,23 @@ pub(super) fn repack(mirror: &Path) -> Result<()> {
         .hint("it is only a cache: stop the bot and delete it"))
 }
 
+/// Whether the mirror has every object that its refs lead to. It blocks.
+pub(super) fn is_connected(mirror: &Path) -> Result<bool> {
+    let mut walk = git_in_mirror(mirror, &[]).into_std();
+    let status =
+        walk.args(["rev-list", "--objects", "--all", "--quiet"]).output().trying_to("run git")?.status;
+    let code =
+        status.code().ok_or_else(|| Error::new(format!("cannot check {}: {status}", mirror.display())))?;
+    Ok(code == 0)
+}
+
 /// Git with no configuration but the mirror's and `settings`. Those go in the environment, since
 /// any user can read a process's arguments.
 fn git_in_mirror(mirror: &Path, settings: &[(String, String)]) -> Command {
     let mut git = git();
-    git.env_clear().envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+    git.env_clear().envs(
+        INHERITED.iter().chain(&PROXY_VARIABLES).filter_map(|name| Some((name, std::env::var_os(name)?))),
+    );
     // With no home, curl would look in the user's for a `.netrc`.
     git.current_dir(mirror).env("GIT_DIR", mirror).env("HOME", mirror);
     git.envs([("GIT_CONFIG_NOSYSTEM", "1"), ("GIT_TERMINAL_PROMPT", "0"), ("LC_ALL", "C")]);

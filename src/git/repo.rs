@@ -5,10 +5,9 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use gix::ObjectId;
-use gix::refs::transaction::{PreviousValue, RefEdit};
 use serde::{Deserialize, Serialize};
 
-use super::{Identity, branch_ref};
+use super::branch_ref;
 use crate::error::{Attempt, Error, Result};
 
 /// The id of a commit, tree or blob.
@@ -119,26 +118,6 @@ impl Repo {
         Ok(direct.collect())
     }
 
-    /// Moves a ref, but only from `expected`.
-    pub fn move_ref(&self, name: &str, expected: Option<Sha>, new: Sha) -> Result<()> {
-        let expected = expected
-            .map_or(PreviousValue::MustNotExist, |old| PreviousValue::MustExistAndMatch(old.0.into()));
-        let edit = RefEdit::update(name.try_into().trying_to("name a ref")?, new.0, expected, "attractor");
-        edit_ref(&self.gix, edit).trying_to(format!("update {name}"))
-    }
-
-    /// Does nothing if there is no such ref.
-    pub fn delete_ref(&self, name: &str) -> Result<()> {
-        let edit = RefEdit::delete(name.try_into().trying_to("name a ref")?, PreviousValue::Any);
-        edit_ref(&self.gix, edit).trying_to(format!("delete {name}"))
-    }
-
-    /// Clears what a killed process left of an update to `name`. Only the ref's owner may call this.
-    pub fn unlock_ref(&self, name: &str) {
-        // Usually there is nothing to remove. Any other trouble shows in the next update.
-        let _ = std::fs::remove_file(self.gix.common_dir().join(format!("{name}.lock")));
-    }
-
     pub fn tree_of(&self, commit: Sha) -> Result<Sha> {
         Ok(Sha(self.gix.find_commit(commit.0)?.tree_id()?.detach()))
     }
@@ -165,12 +144,6 @@ pub(super) fn init_bare(folder: &Path, hash: gix::hash::Kind) -> Result<()> {
     let options = gix::create::Options { object_hash: Some(hash), ..Default::default() };
     gix::create::into(folder, gix::create::Kind::Bare, options)?;
     Ok(())
-}
-
-/// Reflogs name the bot, so that no git identity is needed.
-pub(super) fn edit_ref(repo: &gix::Repository, edit: RefEdit) -> gix::Result<()> {
-    let signature = Identity::bot().signature();
-    repo.edit_references_as([edit], Some(signature.to_ref(&mut Default::default()))).map(drop)
 }
 
 #[cfg(test)]

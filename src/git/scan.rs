@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::fs::FileType;
 use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
@@ -16,8 +15,8 @@ use gix::objs::tree::EntryKind;
 use gix::worktree::stack::state::{attributes, ignore};
 
 use super::checkpoint::RUN_FOLDER;
-use super::nested;
 use super::watch::{Watcher, child};
+use super::{large, nested};
 use crate::error::{Attempt, Result};
 
 pub struct Scanner {
@@ -202,6 +201,16 @@ impl Walk<'_> {
         {
             return Ok(entry.mode.to_tree_entry_mode().map(|mode| (mode.kind(), entry.id)));
         }
+        let source = self.filters.repo();
+        if large::is_too_large(metadata.len()) && !large::goes_to_lfs(source, path)? {
+            let kind = if metadata.is_executable() { EntryKind::BlobExecutable } else { EntryKind::Blob };
+            return Ok(Some(match self.pristine.entry_by_path(path) {
+                Some(entry) if large::is_unchanged(source, &on_disk, metadata.len(), entry.id)? => {
+                    (kind, entry.id)
+                }
+                _ => (kind, large::write_stand_in(source)?),
+            }));
+        }
         let stored =
             self.filters.worktree_file_to_object(path, self.index).trying_to(format_args!("store {path}"))?;
         self.stored_hard_link |= stored.as_ref().is_some_and(|(.., metadata)| metadata.nlink() > 1);
@@ -209,10 +218,13 @@ impl Walk<'_> {
     }
 
     fn visit_folder(&mut self, path: &BStr, on_disk: &Path) -> Result<Option<(EntryKind, ObjectId)>> {
-        // Opening a pipe would wait for ever, and git could not store one anyway.
         for rules in [".gitignore", ".gitattributes"].map(|name| on_disk.join(name)) {
-            let is_special = |kind: FileType| kind.is_fifo() || kind.is_socket();
-            if rules.symlink_metadata().is_ok_and(|file| is_special(file.file_type())) {
+            let Ok(file) = rules.symlink_metadata() else { continue };
+            if large::is_too_large(file.len()) {
+                return Err(large::refusal(child(path, rules.file_name().unwrap_or_default().as_bytes())));
+            }
+            // Opening a pipe would wait for ever, and git could not store one anyway.
+            if file.file_type().is_fifo() || file.file_type().is_socket() {
                 std::fs::remove_file(&rules).trying_to(format_args!("remove {}", rules.display()))?;
             }
         }

@@ -1,6 +1,7 @@
 //! Locks that die with their process, and temporary folders that do not outlive it for long.
 
 use std::fs::{self, File};
+use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -23,7 +24,7 @@ impl Lock {
 }
 
 /// A folder with a name never used before, so that a process left from an earlier attempt
-/// cannot reach it. It is removed on drop or, after a crash, when the next one is made.
+/// cannot reach it. It is removed on drop or, after a crash, by the next sweep.
 pub struct Scratch {
     path: PathBuf,
     _owner: File,
@@ -33,14 +34,8 @@ impl Scratch {
     pub fn new(parent: &Path, name: &str) -> Result<Self> {
         let make = || {
             fs::create_dir_all(parent)?;
-            // Held while sweeping, so that nobody sweeps a folder between its making and its locking.
-            let siblings = File::open(parent)?;
-            siblings.lock()?;
-            let abandoned: Vec<_> = (fs::read_dir(parent)?.flatten())
-                .filter_map(|entry| {
-                    Some((File::open(entry.path()).ok().filter(|file| file.try_lock().is_ok())?, entry))
-                })
-                .collect();
+            Self::sweep(parent);
+            let _turn = turn_in(parent)?;
             let private = fs::Permissions::from_mode(0o700);
             let path = tempfile::Builder::new()
                 .prefix(&format!("{name}."))
@@ -49,11 +44,22 @@ impl Scratch {
                 .keep();
             let owner = File::open(&path)?;
             owner.lock()?;
-            drop(siblings);
-            abandoned.iter().for_each(|(_, entry)| remove(&entry.path()));
-            Ok::<_, std::io::Error>(Self { path: path.canonicalize()?, _owner: owner })
+            Ok::<_, io::Error>(Self { path: path.canonicalize()?, _owner: owner })
         };
         make().trying_to(format!("make a folder in {}", parent.display()))
+    }
+
+    /// Removes the folders in `parent` whose process has gone. Whatever resists, the next sweep tries again.
+    pub fn sweep(parent: &Path) {
+        let Ok(turn) = turn_in(parent) else { return };
+        let entries = fs::read_dir(parent).into_iter().flatten().flatten();
+        let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        let take_over = |path: PathBuf| {
+            let owner = File::open(&path).ok().filter(|folder| folder.try_lock().is_ok())?;
+            Some(Self { path, _owner: owner })
+        };
+        let abandoned: Vec<_> = folders.filter_map(|entry| take_over(entry.path())).collect();
+        drop((turn, abandoned));
     }
 
     pub fn path(&self) -> &Path {
@@ -67,7 +73,12 @@ impl Drop for Scratch {
     }
 }
 
-/// Best effort: whatever is left, the next sweep tries again.
+/// Keeps a sweep from taking a folder between its making and its locking.
+fn turn_in(parent: &Path) -> io::Result<File> {
+    let folder = File::open(parent)?;
+    folder.lock().map(|()| folder)
+}
+
 fn remove(folder: &Path) {
     if fs::remove_dir_all(folder).is_ok() {
         return;

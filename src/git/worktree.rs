@@ -17,10 +17,10 @@ use gix::worktree::add::Head;
 use gix::worktree::stack::state::attributes::Source;
 
 use super::import::import;
-use super::repo::edit_ref;
+use super::refs::edit_ref;
 use super::scan::Scanner;
 use super::watch::{self, Watcher};
-use super::{Identity, Repo, Sha, Work, private};
+use super::{Identity, Repo, Sha, Work, large, private};
 use crate::error::{Attempt, Error, Result};
 
 const FROZEN: Flags = Flags::SKIP_WORKTREE.union(Flags::ASSUME_VALID);
@@ -55,6 +55,10 @@ pub struct Worktree {
     swap: Option<swap::Swap>,
     /// The last swap, until HEAD and the index are known to be free of it.
     swapped: Option<swap::Swapped>,
+    /// What the file `.git` said when it was made.
+    pointer: Vec<u8>,
+    /// A step has left git unable to work here, so the next one needs a new worktree.
+    is_spoilt: bool,
 }
 
 impl Worktree {
@@ -106,6 +110,8 @@ impl Worktree {
             disowned: None,
             swap: None,
             swapped: None,
+            pointer: fs::read(root.join(".git")).trying_to("read the worktree's `.git`")?,
+            is_spoilt: false,
             source: source.clone(),
             root,
             private,
@@ -144,10 +150,18 @@ impl Worktree {
 
     /// Stores the worktree's state in the source repository. Its HEAD and index are left alone.
     pub fn capture(&mut self, thoroughness: Thoroughness) -> Result<Work> {
+        // To take this for the removal of every file would publish an accident.
+        if !self.root.symlink_metadata().is_ok_and(|root| root.is_dir()) {
+            return Err(Error::new("the worktree was removed while a step ran in it")
+                .hint("resume to run that step again, from the last checkpoint's files"));
+        }
         private::defuse(&self.git_folder, &self.borrowed_objects)?;
-        let mut suspects = self.reread_index()?;
+        // Of a wrecked repository nothing is believed: HEAD and the index stay as they were, and the files count.
+        let is_whole = private::is_whole(&self.private);
+        self.is_spoilt |= !is_whole || !self.has_its_pointer();
+        let mut suspects = if is_whole { self.reread_index()? } else { Vec::new() };
         suspects.extend(self.swap_back()?);
-        if thoroughness == Thoroughness::Everything {
+        if thoroughness == Thoroughness::Everything || self.is_spoilt {
             suspects.push(BString::default());
         }
         self.on_disk = Sha(self.scanner.scan(self.on_disk.0, &self.index, suspects)?);
@@ -162,6 +176,19 @@ impl Worktree {
             Some((before, after)) => self.source.overlay(before, after, self.on_disk)?,
             None => self.on_disk,
         };
+        if is_whole {
+            self.reread_head()?;
+        }
+        self.swapped.as_ref().map_or(Ok(self.work), |swapped| swapped.taken_out_of(self.work, &self.source))
+    }
+
+    fn has_its_pointer(&self) -> bool {
+        let file = self.root.join(".git");
+        file.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() == self.pointer.len() as u64)
+            && fs::read(file).is_ok_and(|pointer| pointer == self.pointer)
+    }
+
+    fn reread_head(&mut self) -> Result<()> {
         // On a branch with no commit yet, the last real commit is still the one we know.
         let head = self.private.head_id().map_or(self.work.head, |id| Sha(id.detach()));
         let merge_head = fs::read_to_string(self.private.git_dir().join("MERGE_HEAD")).ok();
@@ -170,12 +197,12 @@ impl Worktree {
             import(&self.private, &self.source.gix, commit.0)?;
         }
         self.work = Work { head, merging, ..self.work };
-        self.swapped.as_ref().map_or(Ok(self.work), |swapped| swapped.taken_out_of(self.work, &self.source))
+        Ok(())
     }
 
-    /// Moves HEAD and the index to `work`. Returns false, and does nothing, if its files are other ones.
+    /// Moves HEAD and the index to `work`. Returns false, and does nothing, if only a new worktree can be that.
     pub fn follow(&mut self, work: Work) -> Result<bool> {
-        if work.files != self.work.files {
+        if self.is_spoilt || work.files != self.work.files {
             return Ok(false);
         }
         if work != self.work {
@@ -202,6 +229,9 @@ impl Worktree {
     }
 
     fn write_index(&mut self) -> Result<()> {
+        if self.is_spoilt {
+            return Ok(());
+        }
         self.index.write(Default::default(), Default::default()).trying_to("write the worktree's index")?;
         self.index_stat = stat(self.index.path());
         Ok(())
@@ -221,8 +251,6 @@ impl Worktree {
     /// If a node's git wrote the index, takes that in, and returns the paths whose entries changed.
     fn reread_index(&mut self) -> Result<Vec<BString>> {
         let path = self.private.index_path();
-        // The step's processes are gone, so a lock can only be one that a killed git left.
-        let _ = fs::remove_file(path.with_extension("lock"));
         if stat(&path) == self.index_stat {
             return Ok(Vec::new());
         }
@@ -246,8 +274,11 @@ impl Worktree {
             staged.remove(*path)?;
         }
         for (path, content) in after.difference(&before) {
-            let Some((kind, id)) = *content else { continue };
-            if kind != gix::objs::tree::EntryKind::Commit {
+            let Some((kind, mut id)) = *content else { continue };
+            if kind != gix::objs::tree::EntryKind::Commit && !self.source.gix.has_object(id) {
+                if large::is_too_large(self.private.find_header(id)?.size()) {
+                    id = large::write_stand_in(&self.source.gix)?;
+                }
                 import(&self.private, &self.source.gix, id)?;
             }
             staged.upsert(*path, kind, id)?;

@@ -8,7 +8,7 @@ use crate::agent::Agents;
 use crate::engine::{Answer, Status};
 use crate::error::{Error, Result};
 use crate::exec::Secrets;
-use crate::git::branch_name;
+use crate::git::{Scratch, Sha, branch_name};
 use crate::run::{Origin, Run, Settings, drive};
 
 pub struct Claim {
@@ -41,6 +41,7 @@ impl Runs {
 
     pub(super) fn claim(&self, run: Run, lock: RunLock) -> Result<Claim> {
         self.adopt(&run)?;
+        Scratch::sweep(&self.work_folder);
         let apply_to = match &run.manifest.origin {
             Origin::Terminal { apply_to, .. } if !run.state().status.is_final() => apply_to.clone(),
             _ => None,
@@ -68,6 +69,7 @@ impl Runs {
         if lock.is_asked_to_cancel() && !run.state().status.is_final() {
             self.record_cancellation(&mut run)?;
         }
+        host.sync(&run)?;
         drop(lock);
 
         let mut is_applied = false;
@@ -75,6 +77,14 @@ impl Runs {
             is_applied = self.apply(&run, &branch).await.inspect_err(|why| self.warn(why)).unwrap_or(false);
         }
         Ok(Stopped { run, is_applied })
+    }
+
+    /// Makes the run safe from a power cut, which comes before anyone is told where it stands.
+    /// `synced` is an earlier checkpoint that is safe already.
+    pub(super) fn sync(&self, run: &Run, synced: Option<Sha>) -> Result<()> {
+        let known = Vec::from_iter(synced.into_iter().chain([run.manifest.base]));
+        let refs = Vec::from_iter(run.result_ref().into_iter().chain([run.manifest.run.run_ref()]));
+        self.repo.sync(run.tip, &known, &refs)
     }
 
     pub(super) fn branch_to_apply_to(&self) -> Result<String> {

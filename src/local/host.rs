@@ -30,11 +30,24 @@ pub struct LocalHost<'a, A> {
     answer: Cell<Option<Answer>>,
     /// After an answer that matched nothing, `--auto-approve` must not decide instead.
     was_misunderstood: Cell<bool>,
+    synced: Cell<Option<Sha>>,
 }
 
 impl<'a, A> LocalHost<'a, A> {
     pub fn new(runs: &'a Runs, attendant: &'a A, answer: Option<Answer>) -> Self {
-        Self { runs, attendant, answer: Cell::new(answer), was_misunderstood: Cell::new(false) }
+        Self {
+            runs,
+            attendant,
+            answer: Cell::new(answer),
+            was_misunderstood: Cell::new(false),
+            synced: Cell::new(None),
+        }
+    }
+
+    pub fn sync(&self, run: &Run) -> Result<()> {
+        self.runs.sync(run, self.synced.get())?;
+        self.synced.set(Some(run.tip));
+        Ok(())
     }
 }
 
@@ -63,6 +76,7 @@ impl<A: Attendant> Host for LocalHost<'_, A> {
                 by: "auto-approve".into(),
             }));
         }
+        self.sync(run)?;
         let is_open = question.deadline.is_none_or(|deadline| deadline > Timestamp::now());
         let answer = if is_open { self.attendant.ask(run, question).await } else { None };
         Ok(answer.map_or(Reply::Later, Reply::Answer))

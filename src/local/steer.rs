@@ -25,7 +25,7 @@ impl Runs {
             self.adopt(&run)?;
             self.record_cancellation(&mut run)?;
         }
-        Ok(run)
+        self.sync(&run, None).map(|()| run)
     }
 
     pub fn rewind(&self, name: &str, node: &str) -> Result<Run> {
@@ -35,7 +35,7 @@ impl Runs {
         run.can_rewind(node)?;
         self.adopt(&run)?;
         run.rewind(&self.repo, node)?;
-        Ok(run)
+        self.sync(&run, None).map(|()| run)
     }
 
     pub(super) fn record_cancellation(&self, run: &mut Run) -> Result<()> {

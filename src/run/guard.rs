@@ -6,7 +6,7 @@ use super::{Hazard, Restrictions, Withheld};
 use crate::engine::{State, Status};
 use crate::error::{Attempt, Result};
 use crate::exec::Secrets;
-use crate::git::{Arrival, Inspector, Repo, Sha, Work};
+use crate::git::{Arrival, Inspector, LARGEST_STORED_MIB, Repo, Sha, Work};
 use crate::text::{clip, one_line};
 
 /// Every later checkpoint repeats the list, so it is bounded.
@@ -62,6 +62,9 @@ impl Inspector for Guard<'_> {
 
     fn inspect(&self, change: &Arrival<'_>) -> Result<Option<Hazard>> {
         let Restrictions { largest_file, workflow_folders } = self.restrictions;
+        if change.is_too_large() {
+            return Ok(Some(Hazard::TooLarge));
+        }
         if let Some(largest) = largest_file
             && change.new_bytes()? > largest
         {
@@ -105,6 +108,7 @@ fn explain(found: &[Withheld]) -> String {
         let why = match hazard {
             Hazard::Secret => "holds a secret",
             Hazard::Oversized => "is over the forge's size limit",
+            Hazard::TooLarge => &format!("is over {LARGEST_STORED_MIB} MiB"),
             Hazard::Workflow { .. } => "is a workflow",
         };
         format!("`{}` {why}", one_line(path, 200))

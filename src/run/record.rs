@@ -101,6 +101,8 @@ pub struct Withheld {
 pub enum Hazard {
     Secret,
     Oversized,
+    /// Over the limit that holds everywhere, and not only on a forge.
+    TooLarge,
     /// With the change as a patch, for a person to apply.
     Workflow {
         patch: String,

@@ -6,6 +6,8 @@ mod bot_branch;
 mod cancel;
 mod commands;
 mod commits;
+#[cfg(target_os = "linux")]
+mod crashes;
 mod doctor;
 mod errors;
 #[path = "../fake_model/mod.rs"]
@@ -15,6 +17,7 @@ mod formats;
 mod gates;
 mod gc;
 mod harnesses;
+mod hostile;
 mod init;
 mod inspect;
 mod interrupt;

@@ -252,6 +252,7 @@ impl<'a> View<'a> {
             let why = match &left_out.hazard {
                 Hazard::Secret => "holds a secret",
                 Hazard::Oversized => "is over the forge's size limit",
+                Hazard::TooLarge => "is too large to store",
                 Hazard::Workflow { patch } => {
                     patches.push_str(patch);
                     "is a workflow, which only a person may change"

@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use std::{env, fs};
 
 use super::etc;
+use crate::git::PROXY_VARIABLES;
 
 const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"];
 /// A folder with one of these is one toolchain's own: conda's, a venv, Go's, Node's, a JDK, pyenv's and its kin's.
@@ -25,14 +26,6 @@ const PLAIN_VARIABLES: &[&str] = &[
     "GOPROXY",
     "GOSUMDB",
     "GOTOOLCHAIN",
-    "http_proxy",
-    "https_proxy",
-    "all_proxy",
-    "no_proxy",
-    "HTTP_PROXY",
-    "HTTPS_PROXY",
-    "ALL_PROXY",
-    "NO_PROXY",
 ];
 /// The file or folder that each of these names is shown too.
 const PATH_VARIABLES: &[&str] = &[
@@ -74,7 +67,7 @@ impl Toolchains {
             variables.push(("RUSTUP_HOME".into(), found.home.join(".rustup").into()));
         }
         variables.iter().for_each(|(_, path)| found.show(Path::new(path)));
-        variables.extend(PLAIN_VARIABLES.iter().filter_map(passed));
+        variables.extend(PLAIN_VARIABLES.iter().chain(&PROXY_VARIABLES).filter_map(passed));
 
         let mut folders: Vec<_> = env::split_paths(&variable("PATH").unwrap_or_default()).collect();
         folders.retain(|folder| folder.is_absolute());

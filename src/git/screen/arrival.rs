@@ -9,7 +9,7 @@ use gix::bstr::{BStr, ByteSlice};
 use crate::error::{Attempt, Result};
 use crate::git::diff::{Change, Side};
 use crate::git::lfs::Pointer;
-use crate::git::{Repo, Sha};
+use crate::git::{Repo, Sha, large};
 
 pub struct Arrival<'a> {
     pub(super) repo: &'a Repo,
@@ -45,6 +45,11 @@ impl Arrival<'_> {
             }
         }
         Ok(&[])
+    }
+
+    /// Whether it was too large to capture, so that its content here is only a stand-in.
+    pub fn is_too_large(&self) -> bool {
+        self.change.new.is_some_and(|(_, id)| large::is_stand_in(id))
     }
 
     /// The size of its new content as git stores it, so for an LFS file that of the pointer.

@@ -21,14 +21,14 @@ mod server;
 mod setup;
 mod threads;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::thread;
 
 use tempfile::TempDir;
 
 use self::host::Host;
 pub use self::host::{Access, Forge};
-pub use self::job::{Ended, Job};
+pub use self::job::{Ended, Job, RunningJob};
 pub use self::observe::Issue;
 use self::person::Person;
 use self::server::{Server, Settings};
@@ -156,7 +156,18 @@ impl Team {
     /// Stops the server if it runs, and starts it on the same port with an empty data folder.
     pub fn restart_server(&mut self) {
         self.stop_server();
+        std::fs::remove_dir_all(self.data_folder()).unwrap();
+        self.restart_server_on_its_data();
+    }
+
+    /// Starts a server that has stopped or was killed, with whatever it left in its data folder.
+    pub fn restart_server_on_its_data(&mut self) {
         self.servers[0].start_again(&self.settings);
+    }
+
+    /// The first server's.
+    pub fn data_folder(&self) -> PathBuf {
+        self.servers[0].data_folder()
     }
 
     /// Both servers then get every webhook.

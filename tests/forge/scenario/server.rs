@@ -1,7 +1,7 @@
 //! The program under test: `attractor serve`, as an operator would start it.
 
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Child;
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -37,12 +37,15 @@ impl Server {
         server
     }
 
-    /// Starts a stopped server on its old port, with nothing left of what it had stored.
+    /// Starts a stopped server on its old port.
     pub fn start_again(&mut self, settings: &Settings) {
-        fs::remove_dir_all(self.home.path().join(DATA)).unwrap();
         let logged = self.log().len();
         self.process = spawn(self.home.path(), self.port, settings);
         self.wait_until_listening(logged);
+    }
+
+    pub fn data_folder(&self) -> PathBuf {
+        self.home.path().join(DATA)
     }
 
     pub fn url(&self) -> String {
@@ -90,7 +93,7 @@ impl Drop for Server {
 
 fn spawn(home: &Path, port: u16, settings: &Settings) -> Child {
     let log = File::options().create(true).append(true).open(home.join(LOG)).unwrap();
-    fs::create_dir(home.join(DATA)).unwrap();
+    fs::create_dir_all(home.join(DATA)).unwrap();
     sealed(env!("CARGO_BIN_EXE_attractor"), home)
         .args(["serve", "--listen", &format!("127.0.0.1:{port}"), "--data-dir"])
         .arg(home.join(DATA))

@@ -25,6 +25,8 @@ mod action_scripts;
 mod app;
 mod checks;
 mod commands;
+#[cfg(target_os = "linux")]
+mod crashes;
 mod doctor;
 mod events;
 mod forks;
