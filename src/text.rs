@@ -42,6 +42,15 @@ pub fn quoted(text: &str) -> String {
     format!("`{}`", one_line(text, 60))
 }
 
+/// The first few names, quoted, and how many more there are.
+pub fn listed<'a>(mut names: impl Iterator<Item = &'a str>, most: usize) -> String {
+    let shown = names.by_ref().take(most).map(quoted).collect::<Vec<_>>().join(", ");
+    match names.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
 /// Text as one word of a shell command.
 pub fn shell_word(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))

@@ -72,8 +72,10 @@ fn compose(task: &str, briefing: &Briefing<'_>, ending: &str) -> String {
         list("Values that they set", values),
         list("Their last tool calls", tool_calls),
         outputs.reduce(|earlier, later| earlier + "\n\n" + &later),
-        feedback
-            .map(|Feedback { by, text }| format!("## Feedback from {by}, who reviewed the work\n\n{text}")),
+        feedback.map(|Feedback { by, text, is_steering }| match is_steering {
+            true => format!("## Guidance from `{by}`, the step that supervises this work\n\n{text}"),
+            false => format!("## Feedback from {by}, who reviewed the work\n\n{text}"),
+        }),
         (!hand_offs.is_empty()).then(|| hand_offs.join("\n\n")),
         (!source.is_empty()).then(|| source.join("\n\n")),
         Some(ending.to_owned()),

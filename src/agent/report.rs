@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::engine::{Expectation, Report, yielded};
+use crate::engine::{BEST_ID, Expectation, Report, yielded};
 use crate::error::{Attempt, Error, Result};
 use crate::exec::Secrets;
 use crate::pipeline::Outcome;
@@ -27,6 +27,8 @@ pub struct Stated {
     notes: Option<String>,
     failure_reason: Option<String>,
     cost_usd: Option<f64>,
+    /// The branch to keep, at a fan-in.
+    best_id: Option<Value>,
     /// Where a step has declared outputs, they may be among these.
     #[serde(flatten)]
     others: Map<String, Value>,
@@ -41,6 +43,7 @@ impl Stated {
     pub fn add_to(self, report: &mut Report) -> bool {
         report.cost_usd += self.cost_usd();
         self.context_updates.into_iter().flatten().for_each(|(key, value)| report.updates.set(key, value));
+        self.best_id.into_iter().for_each(|id| report.updates.set(BEST_ID, id));
         let said = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
         if let Some(notes) = said(self.failure_reason).or(said(self.notes)) {
             report.notes = one_line(&notes, 300);

@@ -1,4 +1,4 @@
-//! The conversations that later steps may carry on. They are kept in memory, and so end with the worktree.
+//! The conversations that later steps may carry on. They are kept in memory, and end with the worktree.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};

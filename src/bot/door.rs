@@ -91,6 +91,6 @@ impl Job {
 
 /// How long a step may take, if it starts a program or a model.
 fn longest(node: &Node) -> Option<Duration> {
-    let takes_time = matches!(node.kind, Kind::Command(_)) || node.agent().is_some();
+    let takes_time = node.runs_a_program();
     takes_time.then(|| node.timeout.unwrap_or(Shell::USUAL_TIMEOUT))
 }

@@ -263,7 +263,7 @@ async fn carry_out(task: Task, run: &mut Run, host: &ForgeHost<'_>, settings: &S
     drive(mirror, run, host, settings).await?;
     // Handed over, it would be begun and cut off for ever.
     if host.has_outlasted_its_job() && run.state().status == Status::Running {
-        return run.hold(mirror, say::outlasts_a_job(&run.state().main().node));
+        return run.hold(mirror, say::outlasts_a_job(&run.state().current().node));
     }
     Ok(())
 }

@@ -1,45 +1,51 @@
-//! Live progress on standard error: a spinner for the running step, and a line for each that ends.
+//! Live progress on standard error: a spinner for each running step, and a line for each that ends.
 
+use std::collections::BTreeMap;
 use std::io::IsTerminal;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::output::{self, BAD, FAINT, GOOD, PENDING, paint};
-use crate::exec::Listener;
-use crate::pipeline::{Kind, Node, Outcome};
-use crate::run::Step;
+use crate::engine::{Nest, Track, TrackId};
+use crate::pipeline::{Node, Outcome};
+use crate::run::{Step, StepListener};
 use crate::text::{elapsed, one_line};
 
 const FAILURE_LINES: usize = 12;
 
 pub struct Progress {
-    spinner: Arc<Mutex<Option<ProgressBar>>>,
+    display: MultiProgress,
+    spinners: Arc<Mutex<BTreeMap<TrackId, ProgressBar>>>,
     is_terminal: bool,
 }
 
 impl Progress {
     pub fn new() -> Self {
-        Self { spinner: Arc::default(), is_terminal: std::io::stderr().is_terminal() }
+        Self {
+            display: MultiProgress::new(),
+            spinners: Arc::default(),
+            is_terminal: std::io::stderr().is_terminal(),
+        }
     }
 
-    /// Shows the running step's latest line beside the spinner.
-    pub fn listener(&self) -> Option<Listener> {
-        let spinner = Arc::clone(&self.spinner);
-        let show = move |line: &str| {
-            if let Ok(Some(spinner)) = spinner.lock().as_deref() {
+    /// Shows each running step's latest line beside its spinner.
+    pub fn listener(&self) -> Option<StepListener> {
+        let spinners = Arc::clone(&self.spinners);
+        let show = move |track, line: &str| {
+            if let Some(spinner) = spinners.lock().ok().and_then(|spinners| spinners.get(&track).cloned()) {
                 spinner.set_message(one_line(line, 200));
             }
         };
-        self.is_terminal.then(|| Arc::new(show) as Listener)
+        self.is_terminal.then(|| Arc::new(show) as StepListener)
     }
 
-    pub fn begin(&self, node: &Node) {
-        if !matches!(node.kind, Kind::Command(_)) && node.agent().is_none() {
+    pub fn begin(&self, node: &Node, track: &Track) {
+        if !node.runs_a_program() {
             return;
         }
-        let name = one_line(&node.id, 60);
+        let name = name(&node.id, track.within());
         if !self.is_terminal {
             return output::remark(format_args!("  … {name}\n"));
         }
@@ -47,32 +53,30 @@ impl Progress {
             ProgressStyle::with_template("  {spinner:.yellow} {prefix:16} {elapsed:>7.dim}  {wide_msg:.dim}");
         let spinner =
             ProgressBar::new_spinner().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
-        spinner.set_prefix(name);
+        let spinner = self.display.add(spinner.with_prefix(name));
         spinner.enable_steady_tick(Duration::from_millis(100));
-        self.replace(Some(spinner));
+        self.spinners.lock().into_iter().for_each(|mut all| drop(all.insert(track.id, spinner.clone())));
     }
 
     pub fn finish(&self, step: &Step) {
-        self.replace(None);
-        let has_failed = matches!(step.outcome(), Outcome::Fail | Outcome::Retry);
-        output::remark(
-            line(step) + &output::block(&step.excerpt, if has_failed { FAILURE_LINES } else { 0 }),
-        );
-    }
-
-    fn replace(&self, new: Option<ProgressBar>) {
-        if let Some(old) =
-            self.spinner.lock().ok().and_then(|mut spinner| std::mem::replace(&mut *spinner, new))
-        {
-            old.finish_and_clear();
+        if let Some(spinner) = self.spinners.lock().ok().and_then(|mut all| all.remove(&step.attempt.track)) {
+            spinner.finish_and_clear();
+            self.display.remove(&spinner);
         }
+        let has_failed = matches!(step.outcome(), Outcome::Fail | Outcome::Retry);
+        let text = line(step) + &output::block(&step.excerpt, if has_failed { FAILURE_LINES } else { 0 });
+        self.display.suspend(|| output::remark(text));
     }
 }
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        self.replace(None);
+        self.spinners.lock().iter().flat_map(|all| all.values()).for_each(ProgressBar::finish_and_clear);
     }
+}
+
+fn name(node: &str, within: &[Nest]) -> String {
+    one_line(&Nest::title(node, within), 60)
 }
 
 /// One step in a line: how it went, how long it took, and what it had to say.
@@ -90,7 +94,7 @@ pub fn line(step: &Step) -> String {
         [attempt.notes.as_str(), word].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>();
     let time = paint(FAINT, format_args!("{:>7}", elapsed(step.duration())));
     let spending = step.spending().map(|spending| paint(FAINT, spending) + "  ").unwrap_or_default();
-    let (name, details) = (one_line(&attempt.node, 60), one_line(&details.join("; "), 300));
+    let (name, details) = (name(&attempt.node, &attempt.within), one_line(&details.join("; "), 300));
     let line = format!("  {sign} {name:16} {time}  {spending}{details}");
     format!("{}\n", line.trim_end())
 }

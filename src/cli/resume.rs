@@ -24,7 +24,7 @@ pub async fn resume(
     }
     let run = &claim.run;
     if !run.state().status.is_final() {
-        let (id, node) = (paint(STRONG, &run.manifest.run), one_line(&run.state().main().node, 60));
+        let (id, node) = (paint(STRONG, &run.manifest.run), one_line(&run.state().current().node, 60));
         output::remark(format_args!("Resuming {id} at {node}\n"));
     }
     start::carry_on(&runs, claim, settings, &driving).await

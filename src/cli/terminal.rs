@@ -73,7 +73,7 @@ impl<'a> Terminal<'a> {
 impl Attendant for Terminal<'_> {
     fn observe(&self, _: &Run, event: Event<'_>) {
         match event {
-            Event::Began(node) => self.progress.begin(node),
+            Event::Began(node, track) => self.progress.begin(node, track),
             Event::Finished(step) => self.progress.finish(step),
             _ => {}
         }

@@ -4,17 +4,25 @@ mod answer;
 mod cross;
 mod dataflow;
 mod intervene;
+mod manager;
+mod nesting;
 mod onward;
+mod parallel;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
+pub use nesting::News;
+pub use parallel::Merge;
 
 use super::caps::{self, Spent, Tokens};
+use super::joins::MOST_NESTING;
+use super::nest::Stage;
 use super::paths::{decided_edges, distances_to};
 use super::state::Verdict;
-use super::{Attempt, Context, Deliveries, Inputs, Phase, State, Status, Track, TrackId};
+use super::track::Tracks;
+use super::{Attempt, Context, Inputs, MAIN, Phase, State, Status, Track, TrackId};
 use crate::error::{Error, Result};
 use crate::pipeline::{Ending, Kind, Node, NodeIndex, Outcome, Pipeline};
 use crate::text::quoted;
@@ -80,6 +88,7 @@ pub struct Engine<'p> {
     tallies: Vec<Tally>,
     /// In a simulation, how far each node is from an exit. One that does not succeed is farther than any node.
     exit_distances: Option<Vec<Option<usize>>>,
+    news: Vec<News>,
 }
 
 impl<'p> Engine<'p> {
@@ -95,23 +104,12 @@ impl<'p> Engine<'p> {
         inputs.iter().for_each(|(name, value)| context.set(name, value.as_str()));
         context.set("graph.goal", goal);
         context.set(RESTART_COUNT, 0);
-        let main = Track {
-            node: node.clone(),
-            visit: 1,
-            attempt: 1,
-            lost_attempts: 0,
-            phase: Phase::Ready { not_before: None },
-            context,
-            feedback: None,
-            arrival: None,
-            last_worker: node.clone(),
-            last_verdict: Verdict::default(),
-            deliveries: Deliveries::default(),
-        };
         Ok(State {
             status: Status::Running,
             reason: None,
-            tracks: vec![main],
+            tracks: Tracks(vec![Track::new(MAIN, node, context)]),
+            last_id: MAIN,
+            focus: MAIN,
             spent: Spent::default(),
             lost_usd: BTreeMap::new(),
             met_cap: None,
@@ -128,11 +126,11 @@ impl<'p> Engine<'p> {
     ) -> Result<Self> {
         let fits =
             |track: &Track| pipeline.node(&track.node).and(pipeline.node(&track.last_worker)).is_some();
-        if state.tracks.is_empty() || !state.tracks.iter().all(fits) {
+        if !state.is_sound() || !state.tracks.iter().all(fits) {
             return Err(Error::new("the run's checkpoint does not fit its pipeline").hint("start a new run"));
         }
         let tallies = vec![Tally::default(); pipeline.nodes.len()];
-        let mut engine = Self { pipeline, state, tallies, exit_distances: None };
+        let mut engine = Self { pipeline, state, tallies, exit_distances: None, news: Vec::new() };
         history.for_each(|attempt| engine.count(attempt));
         for (node, usd) in engine.state.lost_usd.clone() {
             engine.count_money(&node, usd);
@@ -143,9 +141,14 @@ impl<'p> Engine<'p> {
     /// From now on, head for an exit wherever routing is stuck or a node is visited again.
     pub fn simulate(&mut self) {
         let (pipeline, far) = (self.pipeline, self.pipeline.nodes.len());
-        let good = pipeline.exits().filter(|&exit| pipeline.nodes[exit].ending == Ending::Success);
-        let both = distances_to(pipeline, good).into_iter().zip(distances_to(pipeline, pipeline.exits()));
+        let good = pipeline.all(|node| node.is_exit() && node.ending == Ending::Success);
+        let both =
+            distances_to(pipeline, good).into_iter().zip(distances_to(pipeline, pipeline.all(Node::is_exit)));
         self.exit_distances = Some(both.map(|(to_good, to_any)| to_good.or(Some(far + to_any?))).collect());
+    }
+
+    fn is_simulated(&self) -> bool {
+        self.exit_distances.is_some()
     }
 
     pub fn state(&self) -> &State {
@@ -161,33 +164,47 @@ impl<'p> Engine<'p> {
         self.pipeline.index_of(id).unwrap_or_default()
     }
 
-    /// Begins an attempt on every track that can take one now. Gates go straight to asking.
+    /// Begins an attempt on every track that can take one now. Gates go straight to asking, and fan-outs and
+    /// managers to their branches and children: their own steps begin when those have ended.
     pub fn begin_ready(&mut self, now: Timestamp) -> Vec<TrackId> {
         let mut begun = Vec::new();
-        for id in 0..self.state.tracks.len() {
-            let (track, node) = (&self.state.tracks[id], self.node(id));
-            let is_due = matches!(track.phase, Phase::Ready { not_before } if not_before.is_none_or(|time| time <= now));
-            if !is_due || self.state.status != Status::Running {
-                continue;
-            }
-            let node_usd = self.tallies[self.index(&node.id)].usd;
-            if let Some(met) = caps::first_met(self.pipeline.caps, &self.state, track, node, node_usd) {
-                self.stop(Status::Held, met.reason());
-                self.state.met_cap = Some(met.cap);
-                continue;
-            }
-            self.state.spent.begin(node);
-            let track = &mut self.state.tracks[id];
-            track.context.set("current_node", &*node.id);
-            track.context.set("internal.node_visit_count", track.visit);
-            if matches!(node.kind, Kind::Gate(_)) {
-                track.phase = Phase::Asking { deadline: node.timeout.map(|timeout| later(now, timeout)) };
-            } else {
-                track.phase = Phase::Working;
-                begun.push(id);
+        for id in self.state.tracks.ids() {
+            let phase = self.state.tracks[id].phase;
+            let is_due =
+                matches!(phase, Phase::Ready { not_before } if not_before.is_none_or(|time| time <= now));
+            if is_due && self.state.status == Status::Running {
+                self.begin(id, now);
+                begun.extend((self.state.tracks[id].phase == Phase::Working).then_some(id));
             }
         }
+        self.regroup(now);
         begun
+    }
+
+    fn begin(&mut self, id: TrackId, now: Timestamp) {
+        let (track, node) = (&self.state.tracks[id], self.node(id));
+        if track.watch.is_some() || track.fork.as_ref().is_some_and(|fork| fork.stage == Stage::Over) {
+            // It was counted when it began.
+            self.state.tracks[id].phase = Phase::Working;
+            return;
+        }
+        let node_usd = self.tallies[self.index(&node.id)].usd;
+        if let Some(met) = caps::first_met(self.pipeline.caps, &self.state, track, node, node_usd) {
+            self.hold(id, met.reason());
+            self.state.met_cap = Some(met.cap);
+            return;
+        }
+        self.state.spent.begin(node);
+        let track = &mut self.state.tracks[id];
+        track.context.set("current_node", node.own_id());
+        track.context.set("internal.node_visit_count", track.visit);
+        let may_nest = track.within().len() < MOST_NESTING;
+        match &node.kind {
+            Kind::Gate(_) => track.phase = Phase::Asking { deadline: None },
+            Kind::FanOut(_) if may_nest => self.fan_out(id),
+            Kind::Manager(manager) if may_nest => self.begin_child(id, manager, now),
+            _ => track.phase = Phase::Working,
+        }
     }
 
     /// When the next track that is biding its time becomes ready.
@@ -200,7 +217,27 @@ impl<'p> Engine<'p> {
     }
 
     /// Takes a step's report. `jitter`, from 0 to 1, spreads a retry's delay.
-    pub fn finish(&mut self, id: TrackId, mut report: Report, now: Timestamp, jitter: f64) -> Attempt {
+    pub fn finish(&mut self, id: TrackId, report: Report, now: Timestamp, jitter: f64) -> Attempt {
+        if !self.is_wanted(id) {
+            return self.discard(id, report, now);
+        }
+        let track = &mut self.state.tracks[id];
+        track.watch = None;
+        if let Some(fork) = track.fork.as_mut().filter(|fork| fork.stage == Stage::Over) {
+            fork.stage = Stage::Concluded;
+        }
+        let attempt = self.weigh(id, report, now, jitter);
+        self.after_step(id, &attempt, now);
+        attempt
+    }
+
+    fn after_step(&mut self, id: TrackId, attempt: &Attempt, now: Timestamp) {
+        self.show_to_managers(id, attempt, now);
+        self.regroup(now);
+    }
+
+    /// Retries the step, holds the run, or leaves the node.
+    fn weigh(&mut self, id: TrackId, mut report: Report, now: Timestamp, jitter: f64) -> Attempt {
         let (node, track) = (self.node(id), &self.state.tracks[id]);
         if node.is_diamond() {
             report.verdict = track.last_verdict.clone();
@@ -209,15 +246,19 @@ impl<'p> Engine<'p> {
         if matches!(report.trouble, Some(Trouble::NeedsPerson | Trouble::OverBudget)) {
             return self.hold_for(id, &report);
         }
+        let usual_retries = self
+            .pipeline
+            .child_of(node)
+            .map_or(self.pipeline.default_max_retries, |it| it.default_max_retries);
         let is_routed = |outcome| decided_edges(self.pipeline, node).any(|edge| edge.names(outcome));
         let retries = match report.verdict.outcome.clone() {
             _ if report.trouble == Some(Trouble::Lasting) => None,
             _ if report.trouble == Some(Trouble::Unfinished) => Some(1),
             _ if report.trouble == Some(Trouble::Passing) => {
-                Some(node.max_retries.unwrap_or(self.pipeline.default_max_retries.max(LEAST_RETRIES)))
+                Some(node.max_retries.unwrap_or(usual_retries.max(LEAST_RETRIES)))
             }
             Outcome::Custom(_) | Outcome::Retry if is_routed(&report.verdict.outcome) => None,
-            Outcome::Retry => Some(node.max_retries.unwrap_or(self.pipeline.default_max_retries)),
+            Outcome::Retry => Some(node.max_retries.unwrap_or(usual_retries)),
             Outcome::Custom(word) => {
                 report.notes = format!("no edge names its outcome {}", quoted(&word));
                 report.verdict.outcome = Outcome::Fail;
@@ -260,6 +301,7 @@ impl<'p> Engine<'p> {
         let track = &self.state.tracks[id];
         let attempt = Attempt {
             track: id,
+            within: track.within().to_vec(),
             node: track.node.clone(),
             visit: track.visit,
             attempt: track.attempt,

@@ -79,8 +79,12 @@ pub fn first_met(caps: Caps, state: &State, track: &Track, node: &Node, node_usd
     allowances.find(|allowance| allowance.left() <= 0.0)
 }
 
+pub fn of_run(caps: Caps, state: &State) -> Allowance {
+    Allowance::of(Cap::Budget, state.spent.usd, caps.budget_usd, state)
+}
+
 pub fn tightest_budget(caps: Caps, state: &State, node: &Node, node_usd: f64) -> Allowance {
-    let of_run = Allowance::of(Cap::Budget, state.spent.usd, caps.budget_usd, state);
+    let of_run = of_run(caps, state);
     let of_node = node
         .max_budget_usd
         .map(|each| Allowance::of(Cap::NodeBudget(node.id.clone()), node_usd, each, state));

@@ -46,7 +46,7 @@ impl Context {
 
     /// What steps have set on purpose, as opposed to what is kept for every step.
     pub fn of_steps(&self) -> impl Iterator<Item = (&str, Cow<'_, str>)> {
-        const KEPT: [&str; 10] = [
+        const KEPT: [&str; 12] = [
             "current_node",
             "graph",
             "human",
@@ -54,7 +54,9 @@ impl Context {
             "last_response",
             "last_stage",
             "outcome",
+            "parallel",
             "preferred_label",
+            "stack",
             "tool",
             "tool_stdout",
         ];
@@ -69,6 +71,13 @@ impl Context {
 
     pub fn forget(&mut self, unwanted: impl Fn(&str) -> bool) {
         self.0.retain(|key, _| !unwanted(key));
+    }
+
+    /// Copies some of another track's values.
+    pub(super) fn take_from(&mut self, other: &Self, is_wanted: impl Fn(&str) -> bool) {
+        self.0.extend(
+            other.0.iter().filter(|(key, _)| is_wanted(key)).map(|(key, value)| (key.clone(), value.clone())),
+        );
     }
 
     /// Takes a step's updates, except to the keys that only the engine and a gate may set.

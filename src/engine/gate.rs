@@ -48,7 +48,7 @@ pub struct Choices<'p> {
 impl<'p> Choices<'p> {
     pub fn at(pipeline: &'p Pipeline, gate: &'p Node) -> Self {
         let choice = |edge: &'p Edge| {
-            let target = &*pipeline.target(edge).id;
+            let target = pipeline.target(edge).own_id();
             let Label { accelerator, text } = Label::parse(edge.label.as_deref().unwrap_or(target));
             let key = accelerator.or_else(|| text.chars().next()).unwrap_or('?').to_ascii_uppercase();
             let meaning = meaning(gate, edge);

@@ -2,8 +2,10 @@
 //!
 //! Every field is named here, so that a new one cannot become public by default.
 
+use super::nest::{Conclusion, Watch};
 use super::state::Verdict;
-use super::{Attempt, Context, Deliveries, State, Status, Track};
+use super::track::{Nested, Tracks};
+use super::{Attempt, Branch, Context, Deliveries, Fork, State, Status, Track};
 
 impl State {
     pub fn outline(&self) -> Self {
@@ -11,7 +13,9 @@ impl State {
             status: self.status,
             // A waiting run's reason only names its gate. Any other may quote a step or a person.
             reason: self.reason.clone().filter(|_| self.status == Status::Waiting),
-            tracks: self.tracks.iter().map(Track::outline).collect(),
+            tracks: Tracks(self.tracks.iter().map(Track::outline).collect()),
+            last_id: self.last_id,
+            focus: self.focus,
             spent: self.spent,
             lost_usd: self.lost_usd.clone(),
             met_cap: self.met_cap.clone(),
@@ -24,6 +28,7 @@ impl State {
 impl Track {
     fn outline(&self) -> Self {
         Self {
+            id: self.id,
             node: self.node.clone(),
             visit: self.visit,
             attempt: self.attempt,
@@ -35,7 +40,50 @@ impl Track {
             last_worker: self.last_worker.clone(),
             last_verdict: self.last_verdict.outline(),
             deliveries: Deliveries::default(),
+            scratches: self.scratches.clone(),
+            nested: self.nested.as_ref().map(|nested| Nested {
+                parent: nested.parent,
+                within: nested.within.clone(),
+                lane: nested.lane,
+                last_answer: nested.last_answer,
+                is_unwanted: nested.is_unwanted,
+                conclusion: nested.conclusion.as_ref().map(Conclusion::outline),
+            }),
+            fork: self.fork.as_ref().map(Fork::outline),
+            watch: self.watch.as_ref().map(|watch| Watch {
+                cycles: watch.cycles,
+                next_cycle: watch.next_cycle,
+                conclusion: watch.conclusion.as_ref().map(Conclusion::outline),
+            }),
         }
+    }
+}
+
+impl Fork {
+    fn outline(&self) -> Self {
+        let branch = |branch: &Branch| Branch {
+            id: branch.id.clone(),
+            conclusion: branch.conclusion.outline(),
+            score: 0.0,
+            lane: branch.lane,
+            reached: branch.reached.clone(),
+            is_rejected: branch.is_rejected,
+            is_merged: branch.is_merged,
+        };
+        Self {
+            fan_out: self.fan_out.clone(),
+            join: self.join.clone(),
+            merges_at: self.merges_at.clone(),
+            stage: self.stage,
+            queued: self.queued.clone(),
+            ended: self.ended.iter().map(branch).collect(),
+        }
+    }
+}
+
+impl Conclusion {
+    fn outline(&self) -> Self {
+        Self::new(self.outcome.clone(), "")
     }
 }
 
@@ -43,6 +91,7 @@ impl Attempt {
     pub fn outline(&self) -> Self {
         Self {
             track: self.track,
+            within: self.within.clone(),
             node: self.node.clone(),
             visit: self.visit,
             attempt: self.attempt,

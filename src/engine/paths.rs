@@ -21,11 +21,13 @@ pub fn distances<I: IntoIterator<Item = NodeIndex>>(
     distances
 }
 
-/// How far a run at `sources` is from each node, by edges and retry targets.
+/// How far a run at `sources` is from each node, by edges, retry targets and managers.
 pub fn reachable(pipeline: &Pipeline, sources: impl Iterator<Item = NodeIndex>) -> Vec<Option<usize>> {
     distances(pipeline.nodes.len(), sources.chain(pipeline.retry_targets.iter().copied()), |index| {
         let node = &pipeline.nodes[index];
-        node.edges.iter().map(|edge| edge.to).chain(node.retry_targets.iter().copied())
+        let of_child = pipeline.child_of(node).into_iter().flat_map(|child| &child.retry_targets);
+        let jumps = node.retry_targets.iter().chain(of_child).copied().chain(node.child_start());
+        node.edges.iter().map(|edge| edge.to).chain(jumps)
     })
 }
 
@@ -33,9 +35,9 @@ pub fn reachable(pipeline: &Pipeline, sources: impl Iterator<Item = NodeIndex>) 
 pub fn until_a_gate(pipeline: &Pipeline, sources: Vec<NodeIndex>) -> Vec<&Node> {
     let distances = distances(pipeline.nodes.len(), sources, |index| {
         let node = &pipeline.nodes[index];
-        let of_graph = pipeline.retry_targets.iter().filter(|_| node.is_goal_gate);
+        let of_graph = pipeline.retry_targets_around(node).iter().filter(|_| node.is_goal_gate);
         let moves = node.edges.iter().map(|edge| &edge.to).chain(&node.retry_targets).chain(of_graph);
-        moves.copied().filter(|_| !matches!(node.kind, Kind::Gate(_)))
+        moves.copied().chain(node.child_start()).filter(|_| !matches!(node.kind, Kind::Gate(_)))
     });
     pipeline.nodes.iter().zip(distances).filter_map(|(node, distance)| distance.map(|_| node)).collect()
 }

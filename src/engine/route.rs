@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::Context;
 use super::state::Verdict;
 use crate::pipeline::condition::Facts;
-use crate::pipeline::{Edge, Label, Node, Outcome, Pipeline};
+use crate::pipeline::{Condition, Edge, Label, Node, Outcome, Pipeline};
 
 pub struct Situation<'p, 'a> {
     pub pipeline: &'p Pipeline,
@@ -57,6 +57,16 @@ impl<'p> Situation<'p, '_> {
         edge.test().is_some_and(|test| test.holds(&Reading { situation: self, outcome }))
     }
 
+    /// Whether the edge's `status` and `condition` are met.
+    pub fn allows(&self, edge: &Edge) -> bool {
+        edge.status.as_ref().is_none_or(|status| *status == self.verdict.outcome)
+            && edge.test().is_none_or(|test| self.meets(test))
+    }
+
+    pub fn meets(&self, condition: &Condition) -> bool {
+        condition.holds(&Reading { situation: self, outcome: &self.verdict.outcome })
+    }
+
     /// Steps 1 and 2: edges with only a condition, then edges with a status.
     fn tested(&self, outcome: &Outcome, considered: impl Fn(&Edge) -> bool) -> Option<&'p Edge> {
         let reading = Reading { situation: self, outcome };
@@ -94,7 +104,7 @@ impl<'p> Situation<'p, '_> {
         among(&|edge| edge.label.as_deref().is_some_and(is_preferred))
             .or_else(|| {
                 (self.verdict.suggested_next_ids.iter())
-                    .find_map(|id| among(&|edge| *pipeline.target(edge).id == **id))
+                    .find_map(|id| among(&|edge| pipeline.target(edge).own_id() == id))
             })
             .or_else(|| among(&|edge| stands_for(edge).as_ref() == Some(outcome)))
             .or_else(|| {

@@ -10,7 +10,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::caps::{Cap, Spent, Tokens};
-use super::{Context, Deliveries};
+use super::track::Tracks;
+use super::{LaneId, MAIN, Nest, Phase, Track, TrackId};
 use crate::pipeline::{Meaning, NodeId, Outcome};
 
 pub type Inputs = BTreeMap<String, String>;
@@ -43,8 +44,13 @@ impl fmt::Display for Status {
 pub struct State {
     pub status: Status,
     pub reason: Option<String>,
-    /// The main track first. Parallel branches add theirs after it.
-    pub tracks: Vec<Track>,
+    pub tracks: Tracks,
+    /// The last that was given to a track or a lane.
+    #[serde(default)]
+    pub(super) last_id: usize,
+    /// The track whose gate was last asked, or whose step held the run.
+    #[serde(default)]
+    pub(super) focus: TrackId,
     pub spent: Spent,
     /// The part of `spent.usd` that went on attempts that were cut off and left no record.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -53,59 +59,8 @@ pub struct State {
     pub(super) met_cap: Option<Cap>,
     /// Each entry grants its cap once more.
     pub(super) granted: Vec<Cap>,
+    /// The main track's.
     pub(super) last_answer: Option<Meaning>,
-}
-
-/// A track's position in `State::tracks`.
-pub type TrackId = usize;
-
-/// One line of work through the graph.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Track {
-    pub node: NodeId,
-    pub visit: u32,
-    pub attempt: u32,
-    /// How often a worker died during this visit. Each time counts against the node's cap on visits.
-    pub(super) lost_attempts: u32,
-    pub phase: Phase,
-    pub context: Context,
-    /// What a reviewer said, until an agent has heard it.
-    pub feedback: Option<Feedback>,
-    pub(super) arrival: Option<Arrival>,
-    /// The last node that did work, and what it reported: a diamond passes this on.
-    pub(super) last_worker: NodeId,
-    pub(super) last_verdict: Verdict,
-    #[serde(default, skip_serializing_if = "Deliveries::is_empty")]
-    pub deliveries: Deliveries,
-}
-
-/// Where a track came from.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Arrival {
-    pub from: NodeId,
-    /// A position among that node's edges. A retry target is reached by none.
-    pub edge: Option<usize>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase", tag = "is")]
-pub enum Phase {
-    /// May begin, after a retry's backoff or a wait node's time.
-    Ready {
-        not_before: Option<Timestamp>,
-    },
-    /// Found in a stored state, this means that the attempt was cut off.
-    Working,
-    Asking {
-        deadline: Option<Timestamp>,
-    },
-    Ended,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Feedback {
-    pub by: String,
-    pub text: String,
 }
 
 /// The part of a report that decides the next edge.
@@ -120,6 +75,9 @@ pub struct Verdict {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
     pub track: TrackId,
+    /// The fan-outs and managers that it ran under, the outermost first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub within: Vec<Nest>,
     pub node: NodeId,
     pub visit: u32,
     pub attempt: u32,
@@ -139,21 +97,74 @@ pub struct Attempt {
     pub restarts_loop: bool,
 }
 
+/// A lane that the run has a use for, and the lane that it is forked from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LaneUse {
+    pub lane: LaneId,
+    pub from: LaneId,
+    /// When it is no longer in use, only its commits go back.
+    pub is_scratch: bool,
+}
+
 impl State {
     pub fn main(&self) -> &Track {
-        &self.tracks[0]
+        &self.tracks[MAIN]
     }
 
-    /// A run whose last gate answer was "stop" publishes nothing.
-    pub fn may_publish(&self) -> bool {
-        self.last_answer != Some(Meaning::Stop)
+    /// Where the run is, for whoever has room for one place: at its open gate, or at the step that holds it.
+    pub fn current(&self) -> &Track {
+        let focus = self.tracks.find(self.focus);
+        focus.filter(|track| !matches!(track.phase, Phase::Nesting | Phase::Ended)).unwrap_or(self.main())
     }
 
-    /// The tracks that wait at a gate, with their deadlines.
+    pub fn is_sound(&self) -> bool {
+        self.tracks.are_in_order()
+    }
+
+    /// A track whose last gate answer was "stop" publishes nothing.
+    pub fn may_publish(&self, id: TrackId) -> bool {
+        self.last_answer(id) != Some(Meaning::Stop)
+    }
+
+    pub(super) fn last_answer(&self, id: TrackId) -> Option<Meaning> {
+        self.tracks[id].nested.as_ref().map_or(self.last_answer, |nested| nested.last_answer)
+    }
+
+    pub(super) fn set_last_answer(&mut self, id: TrackId, meaning: Option<Meaning>) {
+        *self.tracks[id].nested.as_mut().map_or(&mut self.last_answer, |nested| &mut nested.last_answer) =
+            meaning;
+    }
+
+    pub(super) fn new_id(&mut self) -> usize {
+        self.last_id += 1;
+        self.last_id
+    }
+
+    /// The tracks that wait at a gate, with their deadlines, in the order in which they are asked.
     pub fn asking(&self) -> impl Iterator<Item = (TrackId, Option<Timestamp>)> {
-        self.tracks.iter().enumerate().filter_map(|(id, track)| match track.phase {
-            Phase::Asking { deadline } => Some((id, deadline)),
+        let others = self.tracks.iter().filter(|track| track.id != self.focus);
+        self.tracks.find(self.focus).into_iter().chain(others).filter_map(|track| match track.phase {
+            Phase::Asking { deadline } => Some((track.id, deadline)),
             _ => None,
         })
+    }
+
+    /// The lanes that tracks work in, but for the main one. Each comes after the lane that it is forked from.
+    pub fn lanes_in_use(&self) -> Vec<LaneUse> {
+        let mut lanes = Vec::new();
+        for track in self.tracks.iter() {
+            let mut from = track.parent().map_or(MAIN, |parent| self.tracks[parent].lane());
+            for (position, &lane) in [track.home_lane()].iter().chain(&track.scratches).enumerate() {
+                lanes.extend((lane != from).then_some(LaneUse { lane, from, is_scratch: position > 0 }));
+                from = lane;
+            }
+        }
+        lanes
+    }
+
+    /// The lanes of the branches that have ended, and wait to be merged.
+    pub fn lanes_to_merge(&self) -> impl Iterator<Item = LaneId> {
+        let forks = self.tracks.iter().filter_map(|track| track.fork.as_ref());
+        forks.flat_map(|fork| &fork.ended).filter_map(|branch| branch.lane)
     }
 }

@@ -4,5 +4,7 @@ mod caps;
 mod driver;
 mod failure;
 mod gates;
+mod managers;
+mod parallel;
 mod properties;
 mod routing;

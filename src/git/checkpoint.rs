@@ -57,6 +57,22 @@ impl Repo {
         Ok(anchors)
     }
 
+    /// The same for work whose files the checkpoint's own tree does not hold.
+    pub fn anchors_aside(&self, work: Work) -> Result<Vec<Sha>> {
+        let clean = self.work_at(work.head)?;
+        let mut anchors = self.anchors(clean, work)?;
+        anchors.push(match work.files == clean.files {
+            true => work.head,
+            false => self.write_commit(
+                work.files,
+                &[work.head],
+                "attractor: files set aside\n",
+                &Authorship::of(Identity::bot()),
+            )?,
+        });
+        Ok(anchors)
+    }
+
     pub fn write_checkpoint(
         &self,
         files: Sha,

@@ -9,6 +9,7 @@ mod history;
 mod import;
 mod large;
 mod lfs;
+mod merge;
 mod mirror;
 mod names;
 mod nested;

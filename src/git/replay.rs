@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use gix::merge::tree::TreatAsUnresolved;
-
 use super::{CommitData, Identity, Repo, Sha, Work};
 use crate::error::Result;
 
@@ -121,9 +119,7 @@ impl Replay<'_> {
         if base == theirs || !self.conflicts.is_empty() {
             return Ok(ours);
         }
-        let mut options = self.repo.gix.tree_merge_options()?;
         if self.overlap == Overlap::Refuse {
-            options = options.with_rewrites(None);
             let changes = self.repo.changes(base, ours)?;
             let our_ends: HashMap<_, _> = changes.iter().map(|change| (&change.path, change.new)).collect();
             for change in self.repo.changes(base, theirs)? {
@@ -132,12 +128,10 @@ impl Replay<'_> {
                 }
             }
         }
-        let mut merged = self.repo.gix.merge_trees(base.0, ours.0, theirs.0, Default::default(), options)?;
-        let unresolved =
-            merged.conflicts.iter().filter(|found| found.is_unresolved(TreatAsUnresolved::git()));
-        let sides = unresolved.flat_map(|conflict| [&conflict.ours, &conflict.theirs]);
-        self.conflicts.extend(sides.map(|change| change.location().to_string()));
-        Ok(Sha(merged.tree.write()?.detach()))
+        let (tree, conflicts) =
+            self.repo.merge_trees([base, ours, theirs], self.overlap == Overlap::Merge)?;
+        self.conflicts.extend(conflicts);
+        Ok(tree)
     }
 }
 

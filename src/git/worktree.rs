@@ -1,6 +1,7 @@
 //! The folder in which a run's nodes work, and how its state gets into and out of git.
 
 mod swap;
+mod switch;
 
 use std::collections::HashSet;
 use std::fs;

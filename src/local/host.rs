@@ -51,6 +51,11 @@ impl<'a, A> LocalHost<'a, A> {
     }
 }
 
+fn is_approved_unasked(run: &Run, question: &Question<'_>) -> bool {
+    matches!(run.manifest.origin, Origin::Terminal { auto_approve: true, .. })
+        && question.choices.accepts(&Selection::Approve)
+}
+
 impl<A: Attendant> Host for LocalHost<'_, A> {
     fn observe(&self, run: &Run, event: Event<'_>) {
         if let Event::Unmatched(answer) = event {
@@ -68,8 +73,7 @@ impl<A: Attendant> Host for LocalHost<'_, A> {
         if let Some(answer) = self.answer.take() {
             return Ok(Reply::Answer(answer));
         }
-        let approves_all = matches!(run.manifest.origin, Origin::Terminal { auto_approve: true, .. });
-        if !self.was_misunderstood.take() && approves_all && question.choices.accepts(&Selection::Approve) {
+        if !self.was_misunderstood.take() && is_approved_unasked(run, question) {
             return Ok(Reply::Answer(Answer {
                 selection: Selection::Approve,
                 text: String::new(),
@@ -80,6 +84,16 @@ impl<A: Attendant> Host for LocalHost<'_, A> {
         let is_open = question.deadline.is_none_or(|deadline| deadline > Timestamp::now());
         let answer = if is_open { self.attendant.ask(run, question).await } else { None };
         Ok(answer.map_or(Reply::Later, Reply::Answer))
+    }
+
+    fn answers_at_once(&self, run: &Run, question: &Question<'_>) -> bool {
+        let answer = self.answer.take();
+        let is_given = answer.is_some();
+        self.answer.set(answer);
+        match is_given || self.was_misunderstood.get() {
+            true => is_given && run.state().current().node == question.gate.id,
+            false => is_approved_unasked(run, question),
+        }
     }
 
     async fn publish(&self, run: &mut Run, head: Sha) -> Result<()> {

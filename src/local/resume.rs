@@ -46,7 +46,8 @@ impl Runs {
     /// Refuses an answer, while it is still unspent, if the run could not act on it.
     fn checked_answer(&self, run: &Run, given: GivenAnswer, settings: &Settings) -> Result<Answer> {
         let (pipeline, state) = (run.pipeline(), run.state());
-        let Some(gate) = pipeline.node(&state.main().node).filter(|node| matches!(node.kind, Kind::Gate(_)))
+        let Some(gate) =
+            pipeline.node(&state.current().node).filter(|node| matches!(node.kind, Kind::Gate(_)))
         else {
             return Err(Error::new(format!("run {} is not at a gate", run.manifest.run))
                 .hint("resume it without `--answer`"));

@@ -180,7 +180,7 @@ impl Runs {
             status if !is_local || status.is_final() => (status, state.reason.clone()),
             _ if RunLock::is_held(&self.lock_path(&run.manifest.run)) => (Status::Running, None),
             Status::Running => {
-                (Status::Held, Some(format!("it was interrupted at {}", quoted(&state.main().node))))
+                (Status::Held, Some(format!("it was interrupted at {}", quoted(&state.current().node))))
             }
             status => (status, state.reason.clone()),
         }

@@ -39,7 +39,10 @@ impl Runs {
     }
 
     pub(super) fn record_cancellation(&self, run: &mut Run) -> Result<()> {
-        run.cancel(&self.repo, format!("{} stopped it at {}", self.user(), quoted(&run.state().main().node)))
+        run.cancel(
+            &self.repo,
+            format!("{} stopped it at {}", self.user(), quoted(&run.state().current().node)),
+        )
     }
 
     /// A forge's run is changed only by the bot, which holds its lease and its key.

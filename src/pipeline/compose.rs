@@ -6,7 +6,7 @@ use super::files::{Document, References};
 use super::flatten::{MAX_EDGES, MAX_NODES, too_many};
 use super::load::{Check, read_graph};
 use super::versioned::Importer;
-use super::{Child, Finding, Kind, NodeIndex, Pipeline, Rule};
+use super::{Child, Finding, Kind, Manager, NodeIndex, Pipeline, Rule};
 use crate::dot::Span;
 use crate::text::quoted;
 
@@ -123,10 +123,14 @@ impl Pipeline {
         child.nodes.iter_mut().for_each(|node| node.child = node.child.or(Some(own)));
         child.children.push(Child {
             goal: Arc::clone(&child.goal),
+            folder: None,
             variables: std::mem::take(&mut child.variables),
             default_max_retries: child.default_max_retries,
             retry_targets: std::mem::take(&mut child.retry_targets),
         });
+        if let Kind::Manager(Manager { folder, .. }) = &self.nodes[manager].kind {
+            child.children.iter_mut().for_each(|it| it.folder = it.folder.take().or_else(|| folder.clone()));
+        }
         let offset = self.graft(child, &Arc::clone(&self.nodes[manager].id), span)?;
         if let Kind::Manager(manager) = &mut self.nodes[manager].kind {
             manager.child_start = start.map(|start| start + offset);

@@ -278,6 +278,26 @@ impl Node {
         }
     }
 
+    /// Whether an agent's reply is this step's result, as one that only words a commit message is not.
+    pub fn is_agent_step(&self) -> bool {
+        self.agent().is_some() && !matches!(self.kind, Kind::Commit(_))
+    }
+
+    pub fn runs_a_program(&self) -> bool {
+        matches!(self.kind, Kind::Command(_)) || self.agent().is_some()
+    }
+
+    pub fn child_start(&self) -> Option<NodeIndex> {
+        match &self.kind {
+            Kind::Manager(manager) => manager.child_start,
+            _ => None,
+        }
+    }
+
+    pub fn is_exit(&self) -> bool {
+        matches!(self.kind, Kind::Exit)
+    }
+
     pub fn is_diamond(&self) -> bool {
         matches!(self.kind, Kind::Diamond)
     }

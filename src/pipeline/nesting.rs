@@ -51,8 +51,7 @@ pub struct Manager {
     pub(super) file: Option<(Document, Span)>,
     pub child_start: Option<NodeIndex>,
     pub starts_child: bool,
-    /// Where the child's steps run, from the worktree's root.
-    pub folder: Option<Arc<str>>,
+    pub(super) folder: Option<Arc<str>>,
     pub observes: bool,
     /// What the child's agents are told, if it steers.
     pub steering: Option<Arc<str>>,
@@ -66,6 +65,8 @@ pub struct Manager {
 #[derive(Debug)]
 pub struct Child {
     pub goal: Arc<str>,
+    /// Where its steps run, from the worktree's root.
+    pub folder: Option<Arc<str>>,
     pub variables: BTreeMap<String, String>,
     pub default_max_retries: u32,
     pub retry_targets: Vec<NodeIndex>,

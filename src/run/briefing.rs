@@ -8,7 +8,7 @@ use std::ffi::OsString;
 
 use super::{Manifest, Question, Run, Step};
 use crate::engine::{Choices, Inputs, Phase, Status, Track, TrackId};
-use crate::pipeline::{Agent, Kind, Node, Pipeline, variables};
+use crate::pipeline::{Agent, Child, Kind, Node, Pipeline, variables};
 
 impl Manifest {
     /// The goal that was given, or else the graph's, in which inputs may stand as variables.
@@ -31,14 +31,31 @@ impl Manifest {
 }
 
 impl Run {
+    fn child_at(&self, track: &Track) -> Option<&Child> {
+        self.pipeline().child_of(self.pipeline().node(&track.node)?)
+    }
+
+    /// A child that states a goal works to that one.
+    fn goal_at(&self, track: &Track) -> &str {
+        self.child_at(track)
+            .map(|child| &*child.goal)
+            .filter(|goal| !goal.is_empty())
+            .unwrap_or(&self.manifest.goal)
+    }
+
     pub(super) fn expand(&self, template: &str, track: &Track) -> String {
         let (manifest, context) = (&self.manifest, &track.context);
         variables::expand(template, |name| match name.strip_prefix("context.") {
             Some(key) => context.text(key),
-            None if name == "goal" => Some(manifest.goal.as_str().into()),
+            None if name == "goal" => Some(self.goal_at(track).into()),
             None => {
-                (manifest.inputs.get(name).or_else(|| self.pipeline().variables.get(name)).map(Cow::from))
-                    .or_else(|| context.text(name))
+                let of_child = || self.child_at(track)?.variables.get(name);
+                let stated = manifest
+                    .inputs
+                    .get(name)
+                    .or_else(of_child)
+                    .or_else(|| self.pipeline().variables.get(name));
+                stated.map(Cow::from).or_else(|| context.text(name))
             }
         })
     }
@@ -62,7 +79,9 @@ impl Run {
 
     /// The step whose words a gate shows: the last agent's, or else the last that said anything.
     pub fn last_reply(&self) -> Option<&(Step, crate::git::Sha)> {
-        let spoken = || self.steps.iter().rev().filter(|(step, _)| !step.excerpt.is_empty());
+        let spoken = || {
+            self.steps_before(self.state().current(), 0).rev().filter(|(step, _)| !step.excerpt.is_empty())
+        };
         let is_agent = |step: &Step| self.pipeline().node(&step.attempt.node).and_then(Node::agent).is_some();
         spoken().find(|(step, _)| is_agent(step)).or_else(|| spoken().next())
     }
@@ -75,7 +94,7 @@ impl Run {
             ("NODE_ID".to_owned(), node.id.to_string()),
             ("VISIT".to_owned(), track.visit.to_string()),
             ("ATTEMPT".to_owned(), track.attempt.to_string()),
-            ("GOAL".to_owned(), manifest.goal.clone()),
+            ("GOAL".to_owned(), self.goal_at(track).to_owned()),
         ];
         let as_variable = |name: &str| format!("INPUT_{}", name.to_uppercase().replace(['.', '-'], "_"));
         own.extend(manifest.inputs.iter().map(|(name, value)| (as_variable(name), value.clone())));
@@ -93,7 +112,7 @@ impl Run {
         }
         let prefixed = own.into_iter().map(|(name, value)| (format!("ATTRACTOR_{name}"), value));
         prefixed
-            .chain([("goal".to_owned(), manifest.goal.clone())])
+            .chain([("goal".to_owned(), self.goal_at(track).to_owned())])
             .map(|(name, value)| (name, value.into()))
             .collect()
     }

@@ -65,7 +65,7 @@ impl Run {
     }
 
     fn commit_everything(&self, repo: &Repo, host: &impl Host, step: Option<&Commit>) -> Result<Work> {
-        let message = self.commit_message(host, step, "", self.state().main());
+        let message = self.commit_message(host, step, "", self.state().current());
         let offered = self.checkpoint.offer.map(|offer| offer.commit);
         repo.commit_work(self.checkpoint.work, &[], &message, &host.authorship(), offered)
     }

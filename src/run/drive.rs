@@ -2,9 +2,10 @@
 
 mod begin;
 mod intervene;
+mod join;
 mod keep;
+mod lanes;
 mod runnable;
-mod set_up;
 mod settle;
 mod source;
 
@@ -21,15 +22,18 @@ use tokio_util::sync::CancellationToken;
 use super::stored::Transcript;
 use super::workspace::Workspace;
 use super::{Dossier, Event, Host, Run, Withheld};
-use crate::agent::{Agents, Ledger, Threads};
-use crate::engine::{Engine, Report, Status, TrackId, time_until};
+use crate::agent::{Agents, Ledger};
+use crate::engine::{Engine, LaneId, News, Phase, Report, Status, TrackId, time_until};
 use crate::error::{Attempt, Result};
+use crate::exec::Secrets;
 use crate::exec::sandbox::Sandbox;
-use crate::exec::{Listener, Secrets};
-use crate::git::{Repo, Thoroughness};
-use crate::pipeline::{Kind, Pipeline};
+use crate::git::Repo;
+use crate::pipeline::Pipeline;
 
 const SPENDING_INTERVAL: Duration = Duration::from_secs(1);
+
+/// Is told the latest line of output of the step that a track is running.
+pub type StepListener = Arc<dyn Fn(TrackId, &str) + Send + Sync>;
 
 /// How this worker runs nodes.
 #[derive(Clone)]
@@ -40,7 +44,7 @@ pub struct Settings {
     /// Without one, nodes run as this process does.
     pub sandbox: Option<Arc<Sandbox>>,
     pub secrets: Secrets,
-    pub listener: Option<Listener>,
+    pub listener: Option<StepListener>,
     /// Ends the running steps. The run stays as its last checkpoint has it, but for what they spent.
     pub stop: CancellationToken,
 }
@@ -60,33 +64,48 @@ pub async fn drive(repo: &Repo, run: &mut Run, host: &impl Host, settings: &Sett
         pipeline: valid.pipeline(),
         engine,
         jobs: JoinSet::new(),
-        ledgers: BTreeMap::new(),
-        workspace: None,
-        threads: Threads::default(),
+        running: BTreeMap::new(),
+        workspaces: BTreeMap::new(),
+        removals: JoinSet::new(),
+        hands_over: false,
         dossier: None,
         withheld: Vec::new(),
     };
     let result = driver.go().await;
     driver.jobs.shutdown().await;
     let spent_usd = driver.spent_usd();
-    drop(driver);
+    driver.workspaces.clear();
+    driver.removals.join_all().await;
     if result.is_ok() && spent_usd <= run.saved.state.spent.usd {
         return Ok(());
     }
     // The host's own records stay, since they tell of things that it has done.
     let (saved, checkpoint) = (&run.saved, &mut run.summary.checkpoint);
-    (checkpoint.state, checkpoint.work, checkpoint.footing) =
-        (saved.state.clone(), saved.work, saved.footing);
+    checkpoint.state = saved.state.clone();
+    checkpoint.take_lanes_of(saved);
     run.count_spending(spent_usd)?;
     let Err(trouble) = result else { return run.save(repo, None) };
     run.hold(repo, settings.secrets.remove_from(trouble.in_full())).map_err(|_| trouble)
 }
 
-struct Finished {
-    track: TrackId,
+struct Running {
     began: Instant,
-    report: Report,
-    transcript: Transcript,
+    stop: CancellationToken,
+    /// An agent's accounts.
+    ledger: Option<Ledger>,
+}
+
+impl Running {
+    fn usd(&self) -> f64 {
+        self.ledger.as_ref().map_or(0.0, |ledger| ledger.usage().usd)
+    }
+}
+
+enum Finished {
+    /// The step itself has yet to run.
+    SetUp(Result<Box<Workspace>>),
+    Step(Box<Report>, Transcript),
+    Stopped,
 }
 
 struct Driver<'a, H> {
@@ -96,11 +115,13 @@ struct Driver<'a, H> {
     settings: &'a Settings,
     pipeline: &'a Pipeline,
     engine: Engine<'a>,
-    jobs: JoinSet<Finished>,
-    /// Of the agents whose attempts the engine has not yet heard of.
-    ledgers: BTreeMap<TrackId, Ledger>,
-    workspace: Option<Workspace>,
-    threads: Threads,
+    jobs: JoinSet<(TrackId, Finished)>,
+    /// The attempts that have begun, and whose end the engine has not yet heard of.
+    running: BTreeMap<TrackId, Running>,
+    workspaces: BTreeMap<LaneId, Workspace>,
+    removals: JoinSet<()>,
+    /// The host has no time for a step. No further one begins, and another worker carries on.
+    hands_over: bool,
     /// The source as it was last read.
     dossier: Option<Dossier>,
     /// What the guard has left out. With anything here, no further step begins.
@@ -110,63 +131,87 @@ struct Driver<'a, H> {
 impl<H: Host> Driver<'_, H> {
     async fn go(&mut self) -> Result<()> {
         loop {
-            let hands_over = self.is_out_of_time();
-            if hands_over || self.needs_all_work() {
-                self.capture(Thoroughness::Everything)?;
-            }
-            if hands_over || !self.withheld.is_empty() {
-                return self.save(None);
-            }
-            for track in self.engine.begin_ready(Timestamp::now()) {
-                self.gather_for(track).await;
-                self.host.observe(self.run, Event::Began(self.engine.node(track)));
-                let Some(set_up) = self.settings.stop.run_until_cancelled(self.set_up(track)).await else {
-                    return Ok(());
-                };
-                set_up?;
-                let (job, began, secrets) = (self.job(track)?, Instant::now(), self.settings.secrets.clone());
-                self.jobs.spawn(async move {
-                    let (report, transcript) = job.run(&secrets).await;
-                    Finished { track, began, report, transcript }
-                });
-            }
-            let pause = self.engine.wakes_at().map(|time| time_until(time, Timestamp::now()));
-            if self.jobs.is_empty() && pause.is_none() {
-                let asking = self.engine.state().asking().next();
-                match asking.filter(|_| self.engine.state().status == Status::Running) {
-                    Some((track, _)) => self.ask(track).await?,
-                    None => return self.save(None),
+            self.take_stock()?;
+            if self.may_begin() {
+                for track in self.engine.begin_ready(Timestamp::now()) {
+                    self.begin(track).await?;
                 }
+                self.take_stock()?;
+            }
+            let wakes_at = self.engine.wakes_at().filter(|_| self.may_begin());
+            let is_idle = self.running.is_empty() && wakes_at.is_none();
+            if let Some(track) = self.gate_to_ask(is_idle) {
+                self.ask(track).await?;
                 continue;
             }
+            if is_idle {
+                return self.halt();
+            }
+            let now = Timestamp::now();
+            let spending = self.running.values().any(|it| it.ledger.is_some()).then_some(SPENDING_INTERVAL);
+            let times = wakes_at.into_iter().chain(self.engine.next_cycle());
+            let pause = times.map(|time| time_until(time, now)).chain(spending).min();
             tokio::select! {
                 biased;
                 () = self.settings.stop.cancelled() => return Ok(()),
-                Some(finished) = self.jobs.join_next() => self.settle(finished.trying_to("run the step")?).await?,
-                () = tokio::time::sleep(pause.unwrap_or_default()), if pause.is_some() => {}
-                () = tokio::time::sleep(SPENDING_INTERVAL), if !self.ledgers.is_empty() => {}
+                Some(finished) = self.jobs.join_next() => {
+                    let (track, finished) = finished.trying_to("run the step")?;
+                    self.settle(track, finished).await?;
+                }
+                () = tokio::time::sleep(pause.unwrap_or_default()), if pause.is_some() => {
+                    self.engine.end_due_cycles(Timestamp::now());
+                }
             }
+            self.share_budget();
             self.host.note_spending(self.spent_usd());
         }
     }
 
+    /// Acts on whatever the engine has decided since it was last asked.
+    fn take_stock(&mut self) -> Result<()> {
+        for news in self.engine.take_news() {
+            let event = match &news {
+                News::BranchBegan { fan_out, branch } => Event::BranchBegan { fan_out, branch },
+                News::BranchEnded { fan_out, branch } => Event::BranchEnded { fan_out, branch },
+            };
+            self.host.observe(self.run, event);
+        }
+        let unwanted = self.running.iter().filter(|(track, _)| !self.engine.is_wanted(**track));
+        unwanted.for_each(|(_, running)| running.stop.cancel());
+        self.tidy_lanes()?;
+        let mut ready =
+            self.engine.state().tracks.iter().filter(|it| matches!(it.phase, Phase::Ready { .. }));
+        self.hands_over |= self.engine.wakes_at().is_some()
+            && !ready.all(|track| self.host.has_time_for(self.engine.node(track.id)));
+        self.capture_for_next_steps()
+    }
+
+    fn may_begin(&self) -> bool {
+        !self.hands_over && self.withheld.is_empty()
+    }
+
+    /// Gates are asked one at a time, since each shows its own files in the one place.
+    fn gate_to_ask(&mut self, is_idle: bool) -> Option<TrackId> {
+        let state = self.engine.state();
+        let first = state.asking().next().filter(|_| state.status == Status::Running && self.may_begin())?;
+        self.run.summary.checkpoint.state = state.clone();
+        let is_answered = |&track: &TrackId| {
+            self.run.question(self.pipeline, track).is_some_and(|it| self.host.answers_at_once(self.run, &it))
+        };
+        state.asking().map(|(track, _)| track).find(is_answered).or(is_idle.then_some(first.0))
+    }
+
     /// With the steps in flight.
     fn spent_usd(&self) -> f64 {
-        self.engine.state().spent.usd + self.ledgers.values().map(|ledger| ledger.usage().usd).sum::<f64>()
+        self.engine.state().spent.usd + self.running.values().map(Running::usd).sum::<f64>()
     }
 
-    fn is_out_of_time(&self) -> bool {
-        let mut nodes = (0..self.engine.state().tracks.len()).map(|track| self.engine.node(track));
-        self.jobs.is_empty()
-            && self.engine.wakes_at().is_some()
-            && !nodes.all(|node| self.host.has_time_for(node))
-    }
-
-    /// Whether the next step commits, publishes or shows the work, and so must have all of it.
-    fn needs_all_work(&self) -> bool {
-        let mut nodes = (0..self.engine.state().tracks.len()).map(|track| self.engine.node(track));
-        self.jobs.is_empty()
-            && nodes.any(|node| matches!(node.kind, Kind::Commit(_) | Kind::Gate(_) | Kind::Exit))
+    /// Agents that work at once spend from one cap, so each may spend only what the others have left.
+    fn share_budget(&self) {
+        let left = self.engine.money_left() - self.running.values().map(Running::usd).sum::<f64>();
+        for running in self.running.values() {
+            running.ledger.iter().for_each(|ledger| ledger.lower_budget(running.usd() + left));
+        }
     }
 }
 

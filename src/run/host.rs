@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::{Dossier, Run, Step, Writeup};
-use crate::engine::{Answer, Choices};
+use crate::engine::{Answer, Branch, Choices, Track};
 use crate::error::Result;
 use crate::git::{Authorship, Sha};
 use crate::pipeline::Node;
@@ -15,6 +15,11 @@ pub trait Host {
     ///
     /// It may replace the checkpoint's work, as with signed or replayed commits. The worktree follows.
     async fn ask(&self, run: &mut Run, question: &Question<'_>) -> Result<Reply>;
+
+    /// Whether `ask` has the answer already. Any other question waits until no step is running.
+    fn answers_at_once(&self, _run: &Run, _question: &Question<'_>) -> bool {
+        false
+    }
 
     /// Makes `head` the run's result. An error holds the run, and a resume tries again.
     ///
@@ -62,7 +67,15 @@ pub struct Restrictions {
 
 #[derive(Clone, Copy)]
 pub enum Event<'a> {
-    Began(&'a Node),
+    Began(&'a Node, &'a Track),
+    BranchBegan {
+        fan_out: &'a str,
+        branch: &'a str,
+    },
+    BranchEnded {
+        fan_out: &'a str,
+        branch: &'a Branch,
+    },
     /// The step has ended, and its checkpoint is stored.
     Finished(&'a Step),
     /// An answer named none of the gate's choices.

@@ -8,7 +8,7 @@ use crate::agent::{Assignment, Ledger, Place, Thread, Turn, consult, report};
 use crate::engine::{Context, Expectation, Report, Wanted, yielded};
 use crate::exec::{Ending, Secrets, Shell};
 use crate::lint::Valid;
-use crate::pipeline::{Field, Kind, NodeId, Outcome};
+use crate::pipeline::{Field, NodeId, Outcome};
 use crate::text::{quoted, tail};
 
 const LONGEST_TOOL_OUTPUT: usize = 64 << 10;
@@ -51,7 +51,7 @@ impl Job {
             Self::Command { stage, script, facts } => command(&stage, &script, &facts).await,
             Self::Agent { stage, assignment, thread, ledger, steps, valid, node } => {
                 let pipeline = valid.pipeline();
-                let judged = pipeline.node(&node).filter(|node| matches!(node.kind, Kind::Agent(_)));
+                let judged = pipeline.node(&node).filter(|node| node.is_agent_step());
                 let expectation =
                     judged.map_or_else(Expectation::nothing, |node| Expectation::of(pipeline, node));
                 let prompt = stage.shell.secrets.remove_from(assignment.request.prompt.as_str());

@@ -8,6 +8,8 @@ mod guard;
 mod host;
 mod id;
 mod job;
+mod lanes;
+mod merge;
 mod origin;
 mod record;
 mod report;
@@ -16,7 +18,7 @@ mod stored;
 mod workspace;
 
 pub use dossier::{Dossier, Paper};
-pub use drive::{Settings, assign, check_runnable, drive};
+pub use drive::{Settings, StepListener, assign, check_runnable, drive};
 pub use host::{Event, Host, Question, Reply, Restrictions};
 pub use id::RunId;
 pub use origin::{Cause, Commission, Origin, Person, Reason, Source};

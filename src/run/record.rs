@@ -5,13 +5,14 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::lanes::Lanes;
 use super::{Cause, Origin, RunId};
 use crate::engine::{Attempt, Inputs, State};
 use crate::git::{Sha, Work};
 use crate::pipeline::{NodeId, Outcome};
 use crate::text::{dollars, roughly};
 
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 /// `manifest.json`: what never changes about a run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,6 +39,9 @@ pub struct Checkpoint {
     pub work: Work,
     /// The commit of the target branch that the unpublished work sits on.
     pub footing: Sha,
+    /// Which lane those two are of, and the others.
+    #[serde(default, skip_serializing_if = "Lanes::is_only_main")]
+    pub lanes: Lanes,
     /// The last commit that was published.
     pub published: Option<Sha>,
     /// How it was published, on a forge.
@@ -64,6 +68,7 @@ impl Checkpoint {
             state,
             work,
             footing: work.head,
+            lanes: Lanes::default(),
             published: None,
             delivery: None,
             offer: None,

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::Run;
 use crate::agent::report::closing_json;
-use crate::engine::paths;
+use crate::engine::{Track, paths};
 use crate::error::Result;
 use crate::exec::Secrets;
 use crate::git::Repo;
@@ -112,7 +112,7 @@ fn number(value: &Value) -> Option<u64> {
 pub(super) fn is_reported(pipeline: &Pipeline, node: &Node) -> bool {
     let next = |node: &Node| node.edges.iter().map(|edge| edge.to).collect::<Vec<_>>();
     let onward = |index: usize| match &pipeline.nodes[index] {
-        Node { kind: Kind::Agent(_), .. } => Vec::new(),
+        agent if agent.is_agent_step() => Vec::new(),
         other => next(other),
     };
     let distances = paths::distances(pipeline.nodes.len(), next(node), onward);
@@ -121,9 +121,11 @@ pub(super) fn is_reported(pipeline: &Pipeline, node: &Node) -> bool {
 
 impl Run {
     /// That of the last agent. One that wrote a commit message does not count.
-    pub(super) fn writeup(&self, repo: &Repo, secrets: &Secrets) -> Result<Option<Writeup>> {
-        let is_agent = |id| self.pipeline().node(id).is_some_and(|node| matches!(node.kind, Kind::Agent(_)));
-        let Some((_, checkpoint)) = self.steps.iter().rfind(|(step, _)| is_agent(&step.attempt.node)) else {
+    pub(super) fn writeup(&self, repo: &Repo, track: &Track, secrets: &Secrets) -> Result<Option<Writeup>> {
+        let is_agent = |id| self.pipeline().node(id).is_some_and(Node::is_agent_step);
+        let Some((_, checkpoint)) =
+            self.steps_before(track, 0).rfind(|(step, _)| is_agent(&step.attempt.node))
+        else {
             return Ok(None);
         };
         let writeup = Writeup::read(&self.transcript(repo, *checkpoint)?.response, secrets);

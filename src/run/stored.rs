@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::record::{Checkpoint, FORMAT};
 use super::{Manifest, Seal, Step};
-use crate::engine::{self, Engine, Report};
+use crate::engine::{self, Engine, MAIN, Nest, Report, Track};
 use crate::error::{Error, Result};
 use crate::git::{Repo, Sha};
 use crate::lint::Valid;
@@ -90,7 +90,7 @@ impl Run {
         let (valid, now) = (Arc::clone(&self.valid), self.manifest.started_at);
         let mut engine = self.engine(valid.pipeline())?;
         engine.begin_ready(now);
-        let attempt = engine.finish(0, Report::default(), now, 0.0);
+        let attempt = engine.finish(MAIN, Report::default(), now, 0.0);
         self.summary.checkpoint.state = engine.state().clone();
         let step = Step { attempt, millis: 0, excerpt: String::new() };
         self.append(repo, Occasion::Step(step.into(), Transcript::default()))?;
@@ -161,10 +161,20 @@ impl Run {
         self.steps.iter().map(|(step, _)| &step.attempt)
     }
 
+    /// The steps that lead up to where a track is, which those of the branches beside it do not.
+    pub fn steps_before<'a>(
+        &'a self,
+        track: &'a Track,
+        skipped: usize,
+    ) -> impl DoubleEndedIterator<Item = &'a (Step, Sha)> {
+        let steps = self.steps.iter().skip(skipped);
+        steps.filter(|(step, _)| !Nest::are_apart(&step.attempt.within, track.within()))
+    }
+
     /// The nodes that finished, in order. Retries count once, and what a rewind undid not at all.
     pub fn path(&self) -> impl Iterator<Item = &str> {
         self.attempts()
-            .filter(|attempt| attempt.track == 0 && !attempt.is_retried)
+            .filter(|attempt| attempt.track == MAIN && !attempt.is_retried)
             .map(|attempt| &*attempt.node)
             .filter(|id| !self.pipeline().node(id).is_some_and(Node::is_implied))
     }

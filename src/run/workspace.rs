@@ -1,4 +1,4 @@
-//! A run's folder on this machine. It is made when a node first needs it, and never outlives the worker.
+//! A lane's folder on this machine. It is made when a node first needs it, and never outlives the worker.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use tokio::time::Instant;
 
 use super::job::Stage;
-use super::{Commission, Run, Settings};
+use super::{Commission, Run, RunId, Settings};
+use crate::agent::Threads;
 use crate::config::{Grants, Network, is_agent_setting};
 use crate::engine::Track;
 use crate::error::{Attempt, Error, Result};
@@ -14,7 +15,7 @@ use crate::exec::sandbox::{Enclosure, Folders};
 use crate::exec::{Ending, Shell};
 use crate::git::{Identity, Repo, Scratch, Thoroughness, Work, Worktree};
 use crate::pipeline::Node;
-use crate::text::{one_line, tail};
+use crate::text::{one_line, quoted, tail};
 
 const SHOWN_OF_SETUP: usize = 600;
 
@@ -22,6 +23,8 @@ pub struct Workspace {
     pub worktree: Worktree,
     /// Has the objects of what is captured. On a forge, the mirror gets them only after screening.
     pub store: Repo,
+    /// The agents keep their side of these in the workspace's home.
+    pub threads: Threads,
     /// What every command's shell starts from.
     shell: Shell,
     scratch: Scratch,
@@ -30,20 +33,57 @@ pub struct Workspace {
     is_fully_captured: bool,
 }
 
+/// All that it takes to make a workspace, owned, so that another thread can.
+pub struct Order {
+    repo: Repo,
+    run: RunId,
+    work: Work,
+    commission: Option<Commission>,
+    settings: Settings,
+    identity: Identity,
+    setup: Option<String>,
+}
+
+impl Order {
+    /// For the lane in view.
+    pub fn of(repo: &Repo, run: &Run, settings: &Settings, identity: Identity) -> Self {
+        Self {
+            repo: repo.clone(),
+            run: run.manifest.run.clone(),
+            work: run.checkpoint.work,
+            commission: run.manifest.origin.commission().cloned(),
+            settings: settings.clone(),
+            identity,
+            setup: run.manifest.origin.setup().map(Into::into),
+        }
+    }
+
+    /// Makes the worktree and runs the repository's `setup` in it. Other tracks go on meanwhile.
+    pub async fn fill(mut self) -> Result<Workspace> {
+        let setup = self.setup.take();
+        let made = tokio::task::spawn_blocking(|| Workspace::create(self)).await;
+        let mut workspace = made.trying_to("make a worktree")??;
+        if let Some(script) = setup {
+            workspace.set_up(&script).await?;
+        }
+        Ok(workspace)
+    }
+}
+
 impl Workspace {
-    pub fn create(repo: &Repo, run: &Run, settings: &Settings, identity: &Identity) -> Result<Self> {
-        let scratch = Scratch::new(&settings.work_folder, run.manifest.run.as_str())?;
-        let (commission, place) = (run.manifest.origin.commission(), |name| scratch.path().join(name));
+    fn create(Order { repo, run, work, commission, settings, identity, .. }: Order) -> Result<Self> {
+        let scratch = Scratch::new(&settings.work_folder, run.as_str())?;
+        let place = |name| scratch.path().join(name);
         let store = if commission.is_some() { repo.quarantined(&place("objects"))? } else { repo.clone() };
-        let worktree = Worktree::create(&store, scratch.path(), run.checkpoint.work, identity)?;
+        let worktree = Worktree::create(&store, scratch.path(), work, &identity)?;
         let [home, shared] = ["home", "shared"].map(place);
         fs::create_dir(&home).and_then(|()| fs::create_dir(&shared)).trying_to("make the run's folders")?;
 
         let mut shell = Shell::new(worktree.root().to_owned(), home.clone());
-        (shell.secrets, shell.listener) = (settings.secrets.clone(), settings.listener.clone());
+        shell.secrets = settings.secrets.clone();
         // A node that deletes its `.git` must not find a repository further up.
         shell.variables.push(("GIT_CEILING_DIRECTORIES".into(), scratch.path().into()));
-        if let Some(Commission { grants, repository, .. }) = commission {
+        if let Some(Commission { grants, repository, .. }) = &commission {
             // The run may have been started by a server with other bounds.
             settings.check_grants(grants)?;
             if let Some(sandbox) = &settings.sandbox {
@@ -57,11 +97,19 @@ impl Workspace {
                 worktree.copy_lfs_objects()?;
             }
         }
-        Ok(Self { worktree, store, shell, scratch, stages: 0, is_fully_captured: true })
+        Ok(Self {
+            worktree,
+            store,
+            threads: Threads::default(),
+            shell,
+            scratch,
+            stages: 0,
+            is_fully_captured: true,
+        })
     }
 
     /// Runs the repository's `setup`. What that changes is not the run's work.
-    pub async fn set_up(&mut self, script: &str) -> Result<()> {
+    async fn set_up(&mut self, script: &str) -> Result<()> {
         let output = self.shell.run(script, None).await;
         if output.ending != Ending::Exited(0) {
             let said = one_line(tail(output.log.trim(), SHOWN_OF_SETUP), SHOWN_OF_SETUP);
@@ -81,6 +129,15 @@ impl Workspace {
         self.worktree.capture(thoroughness).map(Some)
     }
 
+    /// Brings the worktree to `work` in place. After `false`, it is of no further use.
+    pub fn switch(&mut self, work: Work) -> Result<bool> {
+        let is_done = self.worktree.follow(work)? || self.worktree.switch(work)?;
+        if is_done && self.shell.enclosure.is_some() {
+            self.worktree.copy_lfs_objects()?;
+        }
+        Ok(is_done)
+    }
+
     /// Lays out what a node gets for one attempt.
     pub fn stage(&mut self, run: &Run, node: &Node, track: &Track) -> Result<Stage> {
         self.stages += 1;
@@ -95,6 +152,14 @@ impl Workspace {
             .and_then(|()| fs::write(&context, json))
             .trying_to("make the step's folder")?;
         let mut shell = self.shell.clone();
+        if let Some(folder) = run.pipeline().child_of(node).and_then(|child| child.folder.as_deref()) {
+            let inside =
+                shell.folder.join(folder).canonicalize().ok().filter(|it| it.starts_with(&shell.folder));
+            shell.folder = inside.ok_or_else(|| {
+                Error::new(format!("the worktree has no folder {} (stack.child_workdir)", quoted(folder)))
+                    .hint("have an earlier step make it, and start a new run")
+            })?;
+        }
         shell.variables.extend(run.environment(node, track));
         shell.variables.extend([
             ("ATTRACTOR_STAGE_DIR".into(), folder.clone().into()),

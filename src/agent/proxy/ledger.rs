@@ -74,6 +74,11 @@ impl Ledger {
         self.0.borrow().usage()
     }
 
+    /// For when other attempts have spent from the same cap.
+    pub fn lower_budget(&self, usd: f64) {
+        self.0.send_modify(|accounts| accounts.budget_usd = accounts.budget_usd.min(usd));
+    }
+
     /// Adds what an agent says that it has spent without the proxy.
     pub fn add(&self, usage: Usage) {
         self.0.send_modify(|accounts| accounts.settled = accounts.settled + usage);

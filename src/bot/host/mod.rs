@@ -36,7 +36,7 @@ pub struct ForgeHost<'a> {
     pub spent_usd: Cell<f64>,
     /// For the gate that the run waits at, and for no later one.
     answer: Cell<Option<Answer>>,
-    is_in_a_step: Cell<bool>,
+    steps_in_flight: Cell<usize>,
 }
 
 impl<'a> ForgeHost<'a> {
@@ -49,13 +49,14 @@ impl<'a> ForgeHost<'a> {
             tip: Cell::new(run.tip),
             spent_usd: Cell::new(run.state().spent.usd),
             answer: Cell::new(None),
-            is_in_a_step: Cell::new(false),
+            steps_in_flight: Cell::new(0),
         })
     }
 
     /// Whether the end of the job has cut a step off.
     pub fn has_outlasted_its_job(&self) -> bool {
-        self.is_in_a_step.get() && self.desk.outfit.door.job().is_some_and(|job| job.time_left().is_zero())
+        self.steps_in_flight.get() > 0
+            && self.desk.outfit.door.job().is_some_and(|job| job.time_left().is_zero())
     }
 
     /// Stores the run and moves a ref, all or nothing. Returns the forge's refusal, if any.
@@ -93,8 +94,12 @@ fn refusal(stored: Stored) -> Result<Option<String>> {
 impl Host for ForgeHost<'_> {
     fn observe(&self, run: &Run, event: Event<'_>) {
         self.tip.set(run.tip);
-        self.is_in_a_step.set(matches!(event, Event::Began(_)));
-        if let (Event::Began(node), Some(job)) = (event, self.desk.outfit.door.job()) {
+        match event {
+            Event::Began(..) => self.steps_in_flight.update(|steps| steps + 1),
+            Event::Finished(_) => self.steps_in_flight.update(|steps| steps.saturating_sub(1)),
+            _ => {}
+        }
+        if let (Event::Began(node, _), Some(job)) = (event, self.desk.outfit.door.job()) {
             job.begin(node);
         }
         if let Event::Finished(step) = event {

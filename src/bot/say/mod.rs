@@ -17,7 +17,7 @@ pub use status::View;
 use super::inert::{code, prose};
 use crate::engine::Status;
 use crate::run::Run;
-use crate::text::quoted;
+use crate::text::listed;
 
 const MOST_LISTED: usize = 20;
 
@@ -29,8 +29,7 @@ fn list(items: &[impl AsRef<str>]) -> String {
 
 /// The first few, for a sentence that will be made inert later.
 pub fn paths(paths: &[String]) -> String {
-    let shown = paths.iter().take(3).map(|path| quoted(path)).collect::<Vec<_>>().join(", ");
-    if paths.len() > 3 { format!("{shown} and {} more", paths.len() - 3) } else { shown }
+    listed(paths.iter().map(String::as_str), 3)
 }
 
 /// A name from a pipeline could be anything, so only a well-formed login or team is a mention.

@@ -273,7 +273,7 @@ impl<'a> View<'a> {
         let marks = render::marks(run.state(), run.attempts());
         match render::mermaid_within(run.pipeline(), &marks, room.saturating_sub(100)) {
             Some(drawing) => fenced("mermaid", &drawing),
-            None => format!("The run is at {}.", code(&run.state().main().node)),
+            None => format!("The run is at {}.", code(&run.state().current().node)),
         }
     }
 

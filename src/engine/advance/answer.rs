@@ -2,13 +2,22 @@
 
 use jiff::Timestamp;
 
-use super::{Engine, Report};
+use super::{Engine, Report, later};
 use crate::engine::gate::Resolution;
-use crate::engine::{Answer, Attempt, Choices, Feedback, Selection, Status, TrackId};
+use crate::engine::{Answer, Attempt, Choices, Feedback, Phase, Selection, Status, TrackId};
 use crate::pipeline::{Gate, Kind};
 use crate::text::quoted;
 
 impl Engine<'_> {
+    /// Makes this the gate that is being asked. Its time runs from the first asking, not from the wait for its turn.
+    pub fn open_gate(&mut self, id: TrackId, now: Timestamp) {
+        let timeout = self.node(id).timeout;
+        self.state.focus = id;
+        if let Phase::Asking { deadline: deadline @ None } = &mut self.state.tracks[id].phase {
+            *deadline = timeout.map(|timeout| later(now, timeout));
+        }
+    }
+
     /// Closes a gate. `None` means that the answer names no choice, and the gate stays open.
     pub fn answer(&mut self, id: TrackId, answer: Answer, now: Timestamp) -> Option<Attempt> {
         let Answer { selection, mut text, by } = answer;
@@ -29,7 +38,7 @@ impl Engine<'_> {
         let mut report =
             Report::success(format!("{} by {by}", choice.map_or("answered", |choice| choice.label)));
         label.clone_into(&mut report.verdict.preferred_label);
-        self.state.last_answer = choice.and_then(|choice| choice.meaning);
+        self.state.set_last_answer(id, choice.and_then(|choice| choice.meaning));
         let track = &mut self.state.tracks[id];
         track
             .context
@@ -38,9 +47,11 @@ impl Engine<'_> {
         track.context.set("human.gate.text", text.as_str());
         track.context.set("human.gate.by", by.as_str());
         if !text.is_empty() {
-            track.feedback = Some(Feedback { by, text });
+            track.feedback = Some(Feedback { by, text, is_steering: false });
         }
-        Some(self.conclude(id, report, choice.map(|choice| choice.edge), now))
+        let attempt = self.conclude(id, report, choice.map(|choice| choice.edge), now);
+        self.after_step(id, &attempt, now);
+        Some(attempt)
     }
 
     /// A gate's deadline has passed: takes its default choice, or holds the run.
@@ -58,7 +69,10 @@ impl Engine<'_> {
     }
 
     /// Nothing can go on until someone answers a gate.
-    pub fn wait(&mut self, id: TrackId) {
-        self.stop(Status::Waiting, format!("{} needs an answer", quoted(&self.node(id).id)));
+    pub fn wait(&mut self) {
+        let mut gates = self.state.asking().map(|(id, _)| quoted(&self.node(id).id));
+        let (open, queued) = (gates.next().unwrap_or_default(), gates.collect::<Vec<_>>().join(", "));
+        let then = if queued.is_empty() { queued } else { format!(", and then {queued}") };
+        self.stop(Status::Waiting, format!("{open} needs an answer{then}"));
     }
 }

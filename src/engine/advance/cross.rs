@@ -4,7 +4,8 @@ use jiff::Timestamp;
 
 use super::{Engine, RESTART_COUNT, RETRY_COUNT};
 use crate::engine::TrackId;
-use crate::engine::state::{Arrival, Verdict};
+use crate::engine::state::Verdict;
+use crate::engine::track::Arrival;
 use crate::pipeline::{Edge, Kind, Node};
 
 impl<'p> Engine<'p> {

@@ -3,13 +3,16 @@
 use jiff::Timestamp;
 
 use super::{Engine, GREATEST_COST, Report, Trouble};
-use crate::engine::{Attempt, Phase, State, Status, TrackId, caps};
+use crate::engine::{Attempt, MAIN, Phase, State, Status, Track, TrackId, caps};
 use crate::text::quoted;
 
 impl Engine<'_> {
     /// Stops the run so that a resume begins this track's attempt again.
     pub fn hold(&mut self, id: TrackId, reason: String) {
-        self.state.tracks[id].phase = Phase::Ready { not_before: None };
+        if self.state.tracks[id].phase != Phase::Nesting {
+            self.state.tracks[id].phase = Phase::READY;
+        }
+        self.state.focus = id;
         self.stop(Status::Held, reason);
     }
 
@@ -34,8 +37,13 @@ impl Engine<'_> {
         caps::tightest_budget(self.pipeline.caps, &self.state, node, self.tallies[self.index(&node.id)].usd)
     }
 
+    /// What is left of the run's own cap on money.
+    pub fn money_left(&self) -> f64 {
+        caps::of_run(self.pipeline.caps, &self.state).left()
+    }
+
     pub fn cancel(&mut self, reason: String) {
-        self.state.tracks.iter_mut().for_each(|track| track.phase = Phase::Ended);
+        self.state.tracks.0.iter_mut().for_each(|track| track.phase = Phase::Ended);
         self.stop(Status::Cancelled, reason);
     }
 
@@ -45,11 +53,11 @@ impl Engine<'_> {
             return;
         }
         self.state.granted.extend(self.state.met_cap.take());
-        for id in 0..self.state.tracks.len() {
+        for id in self.state.tracks.ids() {
             match self.state.tracks[id].phase {
                 Phase::Working => self.state.tracks[id].phase = Phase::Ready { not_before: None },
                 Phase::Ended => self.place(id, self.index(&self.state.tracks[id].node), now),
-                Phase::Ready { .. } | Phase::Asking { .. } => {}
+                Phase::Ready { .. } | Phase::Asking { .. } | Phase::Nesting => {}
             }
         }
         (self.state.status, self.state.reason) = (Status::Running, None);
@@ -57,13 +65,13 @@ impl Engine<'_> {
 
     /// Charges for the attempts that a dead worker had begun, so that a step that kills its worker meets a cap.
     pub fn count_lost_attempt(&mut self) {
-        for id in 0..self.state.tracks.len() {
+        for id in self.state.tracks.ids() {
             let (node, track) = (self.node(id), &mut self.state.tracks[id]);
             match track.phase {
                 // It was charged for when it began.
                 Phase::Working => track.phase = Phase::Ready { not_before: None },
                 Phase::Ready { .. } => self.state.spent.begin(node),
-                Phase::Asking { .. } | Phase::Ended => continue,
+                Phase::Asking { .. } | Phase::Nesting | Phase::Ended => continue,
             }
             track.lost_attempts += 1;
         }
@@ -71,12 +79,19 @@ impl Engine<'_> {
 
     /// Goes back to `earlier`, which the engine's history led to, and holds the run there.
     /// What was spent and granted since then stays.
-    pub fn rewind(&mut self, earlier: State, now: Timestamp) {
+    pub fn rewind(&mut self, earlier: State, node: &str, now: Timestamp) {
         (self.state.tracks, self.state.last_answer) = (earlier.tracks, earlier.last_answer);
         self.state.met_cap = None;
-        let node = self.node(0);
-        self.place(0, self.index(&node.id), now);
-        self.stop(Status::Held, format!("it was rewound to {}", quoted(&node.id)));
+        let is_there = |track: &&Track| *track.node == *node;
+        self.state.focus = self.state.tracks.iter().find(is_there).map_or(MAIN, |track| track.id);
+        for id in self.state.tracks.ids() {
+            match self.state.tracks[id].phase {
+                Phase::Nesting => {}
+                _ if self.state.tracks[id].watch.is_some() => self.state.tracks[id].phase = Phase::READY,
+                _ => self.place(id, self.index(&self.state.tracks[id].node), now),
+            }
+        }
+        self.stop(Status::Held, format!("it was rewound to {}", quoted(&self.state.current().node)));
     }
 
     /// An attempt that a rewind undid is no visit and meets no goal, but its money is gone.

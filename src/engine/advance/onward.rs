@@ -3,10 +3,12 @@
 use jiff::Timestamp;
 
 use super::{Engine, RETRY_COUNT, Report, later};
+use crate::engine::nest::Conclusion;
 use crate::engine::route::Situation;
-use crate::engine::state::{Arrival, Verdict};
-use crate::engine::{Attempt, Phase, Status, TrackId};
-use crate::pipeline::{Edge, Ending, Kind, Node, NodeIndex, Outcome};
+use crate::engine::state::Verdict;
+use crate::engine::track::Arrival;
+use crate::engine::{Attempt, MAIN, Phase, Status, TrackId};
+use crate::pipeline::{Edge, Ending, Kind, Node, NodeIndex, Outcome, WorktreeAction};
 use crate::text::{one_line, quoted};
 
 impl<'p> Engine<'p> {
@@ -34,12 +36,24 @@ impl<'p> Engine<'p> {
         track.context.set("outcome", report.verdict.outcome.as_str());
         track.context.set("preferred_label", report.verdict.preferred_label.as_str());
         if !node.is_diamond() && !matches!(node.kind, Kind::Junction) {
-            track.context.set("last_stage", &*node.id);
+            track.context.set("last_stage", node.own_id());
             (track.last_worker, track.last_verdict) = (node.id.clone(), report.verdict.clone());
         }
         if node.flow.is_some() {
             self.flow_on(id, &attempt, report.broke, chosen, now);
             return attempt;
+        }
+        match node.kind {
+            Kind::FanOut(_) => {
+                self.leave_fan_out(id, &attempt, now);
+                return attempt;
+            }
+            Kind::Worktree(WorktreeAction::Create) => {
+                let lane = self.state.new_id();
+                self.state.tracks[id].scratches.push(lane);
+            }
+            Kind::Worktree(WorktreeAction::Remove) => drop(track.scratches.pop()),
+            _ => {}
         }
         let edge = chosen.or_else(|| self.route(id, node, &report.verdict, report.broke));
         let context = &mut self.state.tracks[id].context;
@@ -85,7 +99,7 @@ impl<'p> Engine<'p> {
     pub(super) fn find_no_edge(&mut self, id: TrackId, attempt: &Attempt, now: Timestamp) {
         let (node, outcome) = (self.node(id), &attempt.verdict.outcome);
         let failed = !outcome.meets_goal() && *outcome != Outcome::Skipped;
-        if failed && let Some(target) = self.retry_target(node) {
+        if failed && let Some(target) = self.retry_target(node).filter(|&to| self.may_jump_to(id, to)) {
             self.state.tracks[id].arrival = Some(Arrival { from: node.id.clone(), edge: None });
             return self.arrive(id, target, now);
         }
@@ -99,18 +113,21 @@ impl<'p> Engine<'p> {
     }
 
     fn retry_target(&self, node: &Node) -> Option<NodeIndex> {
-        let of_graph = self.pipeline.retry_targets.iter().filter(|_| node.is_goal_gate);
+        let of_graph = self.pipeline.retry_targets_around(node).iter().filter(|_| node.is_goal_gate);
         node.retry_targets.iter().chain(of_graph).next().copied()
     }
 
     /// Moves to a node; but an exit is entered only with the goal gates met.
     pub(super) fn arrive(&mut self, id: TrackId, target: NodeIndex, now: Timestamp) {
         let nodes = &self.pipeline.nodes;
-        if !matches!(nodes[target].kind, Kind::Exit) || !self.state.may_publish() {
+        if self.ends_branch(id, target) {
+            return;
+        }
+        if !matches!(nodes[target].kind, Kind::Exit) || !self.state.may_publish(id) {
             return self.place(id, target, now);
         }
         let latest = |index: NodeIndex| self.tallies[index].latest.as_ref();
-        let mut goals = self.pipeline.all(|node| node.is_goal_gate);
+        let mut goals = self.pipeline.all(|node| node.is_goal_gate && node.child == nodes[target].child);
         if let Some(unmet) = goals.find(|&goal| latest(goal).is_some_and(|outcome| !outcome.meets_goal())) {
             return match self
                 .retry_target(&nodes[unmet])
@@ -122,8 +139,11 @@ impl<'p> Engine<'p> {
                 }
             };
         }
-        let mut workers = self.pipeline.all(|node| !node.is_diamond());
-        match (self.skipped_goals(), workers.find(|&index| latest(index) == Some(&Outcome::Fail))) {
+        let mut workers = self.pipeline.all(|node| !node.is_diamond() && node.child == nodes[target].child);
+        match (
+            self.skipped_goals(&nodes[target]),
+            workers.find(|&index| latest(index) == Some(&Outcome::Fail)),
+        ) {
             (Some(skipped), Some(failed)) => {
                 self.fail(id, failed, format!("{} failed, and {skipped}", quoted(&nodes[failed].id)));
             }
@@ -131,8 +151,10 @@ impl<'p> Engine<'p> {
         }
     }
 
-    fn skipped_goals(&self) -> Option<String> {
-        let goals = self.pipeline.all(|node| node.is_goal_gate && !matches!(node.kind, Kind::Exit));
+    /// Of the graph that this exit ends.
+    fn skipped_goals(&self, exit: &Node) -> Option<String> {
+        let goals =
+            self.pipeline.all(|node| node.is_goal_gate && !node.is_exit() && node.child == exit.child);
         let skipped = goals.filter(|&goal| self.tallies[goal].latest.is_none());
         let names: Vec<_> = skipped.map(|goal| quoted(&self.pipeline.nodes[goal].id)).collect();
         let plural = if names.len() > 1 { "s" } else { "" };
@@ -140,13 +162,21 @@ impl<'p> Engine<'p> {
     }
 
     pub(super) fn place(&mut self, id: TrackId, target: NodeIndex, now: Timestamp) {
-        let (node, track) = (&self.pipeline.nodes[target], &mut self.state.tracks[id]);
+        let node = &self.pipeline.nodes[target];
+        // Two branches may be at one node at once.
+        let beside = self.state.tracks.iter().filter(|other| other.id != id && other.node == node.id);
+        let earlier_visits = beside.map(|other| other.visit).fold(self.tallies[target].visits, u32::max);
+        let track = &mut self.state.tracks[id];
+        track.fork.take_if(|fork| !node.is_diamond() && fork.fan_out != node.id && fork.merges_at != node.id);
+        if node.is_exit() {
+            track.scratches.clear();
+        }
         track.context.begin(node);
         let not_before = match node.kind {
             Kind::Wait(duration) if self.exit_distances.is_none() => Some(later(now, duration)),
             _ => None,
         };
-        (track.node, track.visit, track.attempt) = (node.id.clone(), self.tallies[target].visits + 1, 1);
+        (track.node, track.visit, track.attempt) = (node.id.clone(), earlier_visits + 1, 1);
         (track.phase, track.lost_attempts) = (Phase::Ready { not_before }, 0);
     }
 
@@ -156,7 +186,7 @@ impl<'p> Engine<'p> {
         let reason = format!("it ended at {}{said}", quoted(&exit.id));
         match exit.ending {
             Ending::Success => {
-                self.end(id, Status::Succeeded, self.skipped_goals().or_else(|| self.starved_node(id)))
+                self.end(id, Status::Succeeded, self.skipped_goals(exit).or_else(|| self.starved_node(id)))
             }
             Ending::Aborted => self.end(id, Status::Cancelled, Some(reason)),
             // The exit would only fail again, so a resume goes back to the step before it.
@@ -166,18 +196,21 @@ impl<'p> Engine<'p> {
 
     /// Fails the run, leaving the track at the node that a resume should repeat.
     pub(super) fn fail(&mut self, id: TrackId, repeat: NodeIndex, reason: String) {
+        let repeat = self.node_to_repeat(id, repeat);
         let track = &mut self.state.tracks[id];
         (track.node, track.visit) = (self.pipeline.nodes[repeat].id.clone(), self.tallies[repeat].visits);
         self.end(id, Status::Failed, Some(reason));
     }
 
     fn end(&mut self, id: TrackId, status: Status, reason: Option<String>) {
-        let track = &mut self.state.tracks[id];
-        track.phase = Phase::Ended;
-        let [by, label] =
-            ["human.gate.by", "human.gate.label"].map(|key| track.context.text(key).unwrap_or_default());
-        let stopped = format!("{by} chose {}", quoted(&label));
-        (self.state.status, self.state.reason) =
-            if self.state.may_publish() { (status, reason) } else { (Status::Cancelled, Some(stopped)) };
+        if id != MAIN {
+            let outcome = if status == Status::Succeeded { Outcome::Success } else { Outcome::Fail };
+            return self.end_nested(id, Conclusion::new(outcome, reason.unwrap_or_default()));
+        }
+        self.state.tracks[id].phase = Phase::Ended;
+        (self.state.status, self.state.reason) = match self.state.may_publish(id) {
+            true => (status, reason),
+            false => (Status::Cancelled, Some(self.state.main().rejection())),
+        };
     }
 }

@@ -2,15 +2,23 @@
 
 use jiff::Timestamp;
 
-use crate::engine::{Answer, Attempt, Engine, Inputs, Phase, Report, Selection, Status};
+use crate::engine::{Answer, Attempt, Engine, Inputs, Phase, Report, Selection, Status, TrackId};
 use crate::lint;
-use crate::pipeline::{Outcome, Pipeline, Sources};
+use crate::pipeline::{Kind, Outcome, Pipeline, Sources};
 
 /// A valid pipeline of `body`, a start and an exit. Nodes are agents unless they say otherwise.
 #[track_caller]
 pub fn pipeline(body: &str) -> Pipeline {
-    let source = format!("digraph {{ start [shape=Mdiamond] exit [shape=Msquare] {body} }}");
-    let loaded = lint::check("test.dot", source.as_bytes(), &Sources::default());
+    with_child(body, "start -> exit")
+}
+
+/// The same, with another such pipeline in `child.dot`.
+#[track_caller]
+pub fn with_child(body: &str, child: &str) -> Pipeline {
+    let [source, child] =
+        [body, child].map(|body| format!("digraph {{ start [shape=Mdiamond] exit [shape=Msquare] {body} }}"));
+    let files = Sources { files: [("child.dot".into(), child.into())].into(), ..Sources::default() };
+    let loaded = lint::check("test.dot", source.as_bytes(), &files);
     assert!(!loaded.has_errors(), "{source}\n{:#?}", loaded.findings);
     loaded.pipeline.unwrap()
 }
@@ -50,18 +58,43 @@ impl<'p> Driver<'p> {
         self.engine.state().status
     }
 
-    /// Takes one attempt, unless a cap or a gate stops the run first.
+    /// Ends one attempt, unless a cap or a gate stops the run first. Of several, the oldest track's ends.
     pub fn step(&mut self, report_of: impl FnOnce(&str) -> Report) {
-        self.now = self.now.max(self.engine.wakes_at().unwrap_or(self.now));
+        self.step_of(|_| 0, report_of);
+    }
+
+    /// `pick` is given the number of attempts in flight, and says which of them ends.
+    pub fn step_of(&mut self, pick: impl FnOnce(usize) -> usize, report_of: impl FnOnce(&str) -> Report) {
+        if self.working().is_empty() {
+            self.now = self.now.max(self.engine.wakes_at().unwrap_or(self.now));
+        }
         self.engine.begin_ready(self.now);
-        let track = self.engine.state().main();
-        match track.phase {
-            Phase::Working => {
-                let report = report_of(&track.node);
-                self.attempts.push(self.engine.finish(0, report, self.now, self.jitter));
-            }
-            Phase::Asking { .. } => self.engine.wait(0),
-            Phase::Ready { .. } | Phase::Ended => assert_ne!(self.status(), Status::Running, "it is stuck"),
+        let working = self.working();
+        if working.is_empty() {
+            return self.stand_still();
+        }
+        let id = working[pick(working.len())];
+        let (node, own) = (self.engine.node(id), self.engine.own_report(id));
+        if let Some(merge) = self.engine.merge(id) {
+            let taken = merge.branches.iter().filter(|branch| branch.has_succeeded()).map(|it| it.id.clone());
+            let (taken, is_joined) = (Vec::from_iter(taken), merge.is_joined);
+            self.engine.merged(id, &taken, is_joined);
+        }
+        let nests = matches!(node.kind, Kind::FanOut(_) | Kind::FanIn(_) | Kind::Manager(_));
+        let report = if nests { own } else { report_of(&node.id) };
+        self.attempts.push(self.engine.finish(id, report, self.now, self.jitter));
+    }
+
+    pub fn working(&self) -> Vec<TrackId> {
+        let tracks = self.engine.state().tracks.iter();
+        tracks.filter(|track| track.phase == Phase::Working).map(|track| track.id).collect()
+    }
+
+    fn stand_still(&mut self) {
+        if self.status() == Status::Running && self.engine.wakes_at().is_none() {
+            let (gate, _) = self.engine.state().asking().next().expect("it is stuck");
+            self.engine.open_gate(gate, self.now);
+            self.engine.wait();
         }
     }
 
@@ -71,7 +104,7 @@ impl<'p> Driver<'p> {
         let lines = script.split("; ").filter_map(|line| line.split_once(": "));
         let mut lines: Vec<(&str, Vec<&str>)> =
             lines.map(|(id, all)| (id, all.split(", ").collect())).collect();
-        while self.status() == Status::Running {
+        while self.status() == Status::Running || !self.working().is_empty() {
             self.step(|node| match lines.iter_mut().find(|(id, _)| *id == node) {
                 Some((_, left)) if left.len() > 1 => report(left.remove(0)),
                 Some((_, left)) => report(left[0]),
@@ -89,7 +122,7 @@ impl<'p> Driver<'p> {
     pub fn answer(&mut self, selection: Selection, text: &str) -> &mut Self {
         let answer = Answer { selection, text: text.into(), by: "reviewer".into() };
         self.resume();
-        self.attempts.extend(self.engine.answer(0, answer, self.now));
+        self.attempts.extend(self.engine.answer(self.engine.state().current().id, answer, self.now));
         self
     }
 

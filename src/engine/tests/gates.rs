@@ -76,7 +76,7 @@ fn stopping_cancels_the_run_and_forbids_publishing() {
     let pipeline = pipeline(&gate(&REVIEW));
     let mut run = Driver::new(&pipeline);
     assert_eq!(run.play("").answer(named("reject"), "").play("").story(), "g z exit (cancelled)");
-    assert!(!run.engine.state().may_publish());
+    assert!(!run.engine.state().may_publish(0));
     assert_eq!(run.resume().status(), Status::Cancelled);
     assert_eq!(after(&["label=Approve"], named("reject")), "g (cancelled)");
 }
@@ -97,7 +97,7 @@ fn the_answer_reaches_the_context_and_its_text_only_the_next_agent() {
     let stored =
         ["selected", "label", "text", "by"].map(|key| run.context(&format!("human.gate.{key}")).unwrap());
     assert_eq!(stored, ["F", "[F] Fix", "Use tabs", "reviewer"]);
-    let feedback = Feedback { by: "reviewer".into(), text: "Use tabs".into() };
+    let feedback = Feedback { is_steering: false, by: "reviewer".into(), text: "Use tabs".into() };
     assert_eq!(run.engine.state().main().feedback, Some(feedback));
     assert_eq!(run.play("").engine.state().main().feedback, None);
 }

@@ -171,7 +171,7 @@ impl File {
 }
 
 /// Removes whatever is at `path`, and returns its place. `None` if anything but a folder is on the way there.
-fn vacate(root: &Path, path: &BString, makes_folders: bool) -> io::Result<Option<PathBuf>> {
+pub(super) fn vacate(root: &Path, path: &BString, makes_folders: bool) -> io::Result<Option<PathBuf>> {
     let mut place = root.to_owned();
     for name in os(path) {
         match place.symlink_metadata() {

@@ -1,5 +1,7 @@
 //! What an agent is told of the steps before it, at each fidelity.
 
+use std::collections::HashSet;
+
 use crate::agent::TOOL_SIGN;
 use crate::agent::prompt::Briefing;
 use crate::engine::Track;
@@ -8,6 +10,8 @@ use crate::git::Repo;
 use crate::pipeline::Fidelity;
 use crate::run::{Run, Step};
 use crate::text::{counted, one_line, tail};
+
+const MOST_BRANCHES: usize = 16;
 
 /// How many of each thing an agent hears.
 #[derive(Default)]
@@ -44,8 +48,8 @@ impl Run {
         known: Option<usize>,
     ) -> Result<Briefing<'a>> {
         let measure = Measure::of(fidelity);
-        let newest_first = self.steps.iter().skip(known.unwrap_or(1)).rev();
-        let mut heard = newest_first.take_while(|(step, _)| !step.attempt.restarts_loop);
+        let newest_first = self.steps_before(track, known.unwrap_or(1)).rev();
+        let mut heard = newest_first.take_while(|(step, _)| !restarts_for(step, track));
         let recent: Vec<_> = heard.by_ref().take(measure.steps).collect();
         let mut history: Vec<_> = recent.iter().map(|(step, _)| line(step)).collect();
         if !history.is_empty()
@@ -55,9 +59,16 @@ impl Run {
         }
         history.reverse();
 
-        let spoken = recent.iter().filter(|(step, _)| !step.excerpt.is_empty()).take(measure.outputs);
+        let spoken = recent.iter().map(|(step, _)| step).filter(|step| !step.excerpt.is_empty());
+        let mut spoken: Vec<_> = spoken.take(measure.outputs).collect();
+        if let Some(last) = spoken.first().filter(|last| last.attempt.within.len() > track.within().len()) {
+            let of_branches = self.last_words_beside(last, track.within().len());
+            spoken.retain(|step| !of_branches.iter().any(|other| std::ptr::eq(*step, *other)));
+            spoken.splice(0..0, of_branches);
+        }
         let mut outputs: Vec<_> = spoken
-            .map(|(step, _)| (&*step.attempt.node, tail(&step.excerpt, measure.bytes_of_output)))
+            .iter()
+            .map(|step| (&*step.attempt.node, tail(&step.excerpt, measure.bytes_of_output)))
             .collect();
         outputs.reverse();
 
@@ -77,7 +88,7 @@ impl Run {
         let values =
             values.take(measure.values).map(|(key, value)| one_line(&format!("{key}: {value}"), 160));
         Ok(Briefing {
-            goal: &self.manifest.goal,
+            goal: self.goal_at(track),
             run: (fidelity == Fidelity::Truncate).then(|| self.manifest.run.as_str()),
             history,
             values: values.collect(),
@@ -88,6 +99,31 @@ impl Run {
             source: Vec::new(),
         })
     }
+
+    /// What each branch said last, of the fan-out that `step` ran under at this depth. The newest first.
+    fn last_words_beside(&self, step: &Step, depth: usize) -> Vec<&Step> {
+        let (own, mut heard) = (&step.attempt.within[depth], HashSet::new());
+        let is_last_of_a_branch = |other: &&Step| {
+            let nest = other
+                .attempt
+                .within
+                .get(depth)
+                .filter(|nest| (&nest.node, nest.visit) == (&own.node, own.visit));
+            !other.excerpt.is_empty() && nest.is_some_and(|nest| heard.insert(nest.branch.clone()))
+        };
+        self.steps
+            .iter()
+            .rev()
+            .map(|(step, _)| step)
+            .filter(is_last_of_a_branch)
+            .take(MOST_BRANCHES)
+            .collect()
+    }
+}
+
+/// A loop that was begun afresh inside a branch or a child hides nothing from those who come after it.
+fn restarts_for(step: &Step, track: &Track) -> bool {
+    step.attempt.restarts_loop && track.within().starts_with(&step.attempt.within)
 }
 
 fn line(step: &Step) -> String {

@@ -1,23 +1,65 @@
 //! The start of a step: the job that it needs, and a place to do it.
 
 use std::sync::Arc;
+use std::time::Instant;
 
-use super::Driver;
+use tokio_util::sync::CancellationToken;
+
 use super::runnable::assign;
-use crate::agent::{Ledger, Request, Threads, prompt};
-use crate::engine::{Expectation, Report, TrackId};
-use crate::error::Result;
+use super::{Driver, Finished, Running};
+use crate::agent::{Ledger, Request, prompt};
+use crate::engine::{Expectation, TrackId};
+use crate::error::{Error, Result};
+use crate::exec::Listener;
 use crate::pipeline::Kind;
-use crate::run::Host;
 use crate::run::job::{Job, Stage};
-use crate::run::workspace::Workspace;
+use crate::run::workspace::{Order, Workspace};
+use crate::run::{Event, Host};
 
 impl<H: Host> Driver<'_, H> {
-    /// What there is to do for the node that a track has begun.
-    pub(super) fn job(&mut self, id: TrackId) -> Result<Job> {
+    /// Starts the step that a track has begun, or first the making of its worktree.
+    pub(super) async fn begin(&mut self, id: TrackId) -> Result<()> {
+        self.running
+            .insert(id, Running { began: Instant::now(), stop: CancellationToken::new(), ledger: None });
+        self.turn_to(id);
+        self.gather_for(id).await;
+        self.host.observe(self.run, Event::Began(self.engine.node(id), &self.engine.state().tracks[id]));
+        if self.runs_a_program(id) {
+            self.show_merge(id)?;
+            if !self.workspaces.contains_key(&self.lane_in_view()) {
+                let order = Order::of(self.repo, self.run, self.settings, self.host.authorship().author);
+                self.spawn(id, async move { Finished::SetUp(order.fill().await.map(Box::new)) });
+                return Ok(());
+            }
+        }
+        self.start(id)
+    }
+
+    /// The track's lane is in view, and has a worktree if the step needs one.
+    pub(super) fn start(&mut self, id: TrackId) -> Result<()> {
+        let (job, secrets) = (self.job(id)?, self.settings.secrets.clone());
+        self.running.entry(id).and_modify(|running| running.began = Instant::now());
+        self.spawn(id, async move {
+            let (report, transcript) = job.run(&secrets).await;
+            Finished::Step(report.into(), transcript)
+        });
+        Ok(())
+    }
+
+    fn spawn(&mut self, id: TrackId, work: impl Future<Output = Finished> + Send + 'static) {
+        let stop = self.running.get(&id).map(|running| running.stop.clone()).unwrap_or_default();
+        self.jobs
+            .spawn(async move { (id, stop.run_until_cancelled(work).await.unwrap_or(Finished::Stopped)) });
+    }
+
+    pub(super) fn runs_a_program(&self, id: TrackId) -> bool {
+        self.engine.node(id).runs_a_program() && !self.run.manifest.simulated && !self.has_failed_to_join(id)
+    }
+
+    fn job(&mut self, id: TrackId) -> Result<Job> {
         let node = self.engine.node(id);
-        if self.run.manifest.simulated {
-            return Ok(Job::Done(Report::default()));
+        if !self.runs_a_program(id) {
+            return Ok(Job::Done(self.engine.own_report(id)));
         }
         let diff = match &node.kind {
             Kind::Command(script) => {
@@ -31,13 +73,13 @@ impl<H: Host> Driver<'_, H> {
             _ => None,
         };
         let Some(agent) = node.agent().filter(|_| diff.as_deref() != Some("")) else {
-            return Ok(Job::Done(Report::default()));
+            return Ok(Job::Done(self.engine.own_report(id)));
         };
         let mut assignment = assign(&self.settings.agents, node, agent)?;
         let mut stage = self.stage(id)?;
         stage.shell.variables.extend(assignment.variables());
         let (previous, edge) = self.engine.arrival(id).unwrap_or((node, None));
-        let thread = self.threads.join(agent.thread(edge, &previous.id), &node.id, &assignment);
+        let thread = self.workspace()?.threads.join(agent.thread(edge, &previous.id), &node.id, &assignment);
         let (earlier, known_steps) = thread.take().map(|place| (place.id, place.steps)).unzip();
 
         let track = &self.engine.state().tracks[id];
@@ -45,13 +87,14 @@ impl<H: Host> Driver<'_, H> {
         let mut briefing = self.run.briefing(self.repo, track, agent.fidelity(edge), known_steps)?;
         briefing.hand_offs = self.run.hand_offs(self.repo, node, track)?;
         briefing.source = self.about_source(node, &stage);
+        briefing.source.extend(self.about_branches(id)?);
         let prompt = match diff {
             Some(diff) => prompt::for_commit_message(&task, &briefing, &diff),
             None => prompt::for_task(&task, &briefing, &Expectation::of(self.pipeline, node)),
         };
         let budget_usd = self.engine.budget(id).left();
         let ledger = Ledger::new(budget_usd);
-        self.ledgers.insert(id, ledger.clone());
+        self.running.entry(id).and_modify(|running| running.ledger = Some(ledger.clone()));
         assignment.request = Request {
             prompt,
             stage: stage.folder.clone(),
@@ -70,24 +113,22 @@ impl<H: Host> Driver<'_, H> {
         })
     }
 
+    fn workspace(&mut self) -> Result<&mut Workspace> {
+        self.workspaces.get_mut(&self.lane_in_view()).ok_or_else(no_worktree)
+    }
+
     fn stage(&mut self, id: TrackId) -> Result<Stage> {
-        if self.workspace.is_none() {
-            // The agents kept them in the last workspace's home.
-            self.threads = Threads::default();
-        }
-        let workspace = match &mut self.workspace {
-            Some(workspace) => workspace,
-            none => none.insert(Workspace::create(
-                self.repo,
-                self.run,
-                self.settings,
-                &self.host.authorship().author,
-            )?),
-        };
+        let workspace = self.workspaces.get_mut(&self.lane_in_view()).ok_or_else(no_worktree)?;
         let mut stage = workspace.stage(self.run, self.engine.node(id), &self.engine.state().tracks[id])?;
+        let hear = self.settings.listener.clone();
+        stage.shell.listener = hear.map(|hear| Arc::new(move |line: &str| hear(id, line)) as Listener);
         if let Some(dossier) = &self.dossier {
             dossier.lay_out(&mut stage)?;
         }
         Ok(stage)
     }
+}
+
+fn no_worktree() -> Error {
+    Error::new("the step has no worktree")
 }

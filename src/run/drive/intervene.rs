@@ -14,7 +14,7 @@ impl Run {
     pub fn hold(&mut self, repo: &Repo, reason: String) -> Result<()> {
         self.intervene(repo, |engine| {
             engine.resume(Timestamp::now());
-            engine.hold(0, reason);
+            engine.hold(engine.state().current().id, reason);
         })
     }
 
@@ -32,6 +32,7 @@ impl Run {
         let mut engine = self.engine(valid.pipeline())?;
         change(&mut engine);
         self.summary.checkpoint.state = engine.state().clone();
+        self.summary.checkpoint.turn_to(engine.state().main().lane());
         self.save(repo, None)
     }
 }

@@ -2,8 +2,8 @@
 
 use crate::agent::{Agents, Assignment, Providers};
 use crate::engine::paths;
-use crate::error::{Error, Result};
-use crate::pipeline::{Agent, Kind, Node, NodeIndex, Pipeline};
+use crate::error::Result;
+use crate::pipeline::{Agent, Node, NodeIndex, Pipeline};
 use crate::text::quoted;
 
 /// Refuses, before anything is spent, a run that could come to a node that this worker cannot run.
@@ -20,18 +20,6 @@ pub fn check_runnable(
         .zip(paths::reachable(pipeline, from))
         .filter(|(_, distance)| distance.is_some());
     let ahead: Vec<_> = ahead.map(|(node, _)| node).collect();
-    let unsupported = ahead.iter().find_map(|node| match node.kind {
-        Kind::FanOut(_) | Kind::FanIn(_) => Some((node, "parallel", "put the branches one after another")),
-        Kind::Manager(_) => Some((node, "manager", "copy the child pipeline's steps into this one")),
-        _ => None,
-    });
-    if let Some((node, kind, hint)) = unsupported {
-        let id = quoted(&node.id);
-        return Err(Error::new(format!(
-            "{id} is a {kind} node, which this version can validate but not run"
-        ))
-        .hint(hint));
-    }
     let Some(agents) = agents else { return Ok(Vec::new()) };
     let assigned = ahead.iter().filter_map(|node| Some(assign(agents, node, node.agent()?)));
     assigned.collect()

@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 
-use super::{Driver, Finished};
-use crate::engine::{Selection, TrackId};
+use super::{Driver, Finished, Running};
+use crate::engine::{MAIN, Report, Selection, TrackId};
 use crate::error::{Error, Result};
 use crate::git::{Thoroughness, Work};
 use crate::pipeline::{Commit, Ending, Kind, Outcome};
@@ -14,28 +14,60 @@ use crate::run::{Event, Host, Reply};
 use crate::text::{counted, one_line};
 
 impl<H: Host> Driver<'_, H> {
-    /// Does the bot's own part of a step whose job has ended, and checkpoints it.
-    pub(super) async fn settle(
+    /// Takes up a job that has ended.
+    pub(super) async fn settle(&mut self, track: TrackId, finished: Finished) -> Result<()> {
+        self.turn_to(track);
+        let (report, transcript) = match finished {
+            Finished::SetUp(workspace) => {
+                self.workspaces.insert(self.lane_in_view(), *workspace?);
+                return self.start(track);
+            }
+            Finished::Step(report, transcript) if self.engine.is_wanted(track) => {
+                (self.do_own_part(track, *report, &transcript).await?, transcript)
+            }
+            Finished::Step(report, transcript) => (*report, transcript),
+            Finished::Stopped => {
+                let cost_usd = self.running.get(&track).map_or(0.0, Running::usd);
+                (Report { cost_usd, ..Report::default() }, Transcript::default())
+            }
+        };
+        if !self.engine.is_wanted(track) {
+            self.capture(Thoroughness::Everything)?;
+        }
+        let took = self.running.remove(&track).map(|running| running.began.elapsed()).unwrap_or_default();
+        let attempt = self.engine.finish(track, report, Timestamp::now(), fastrand::f64());
+        self.record(attempt, took, transcript)
+    }
+
+    /// What the bot itself does at the end of a step.
+    async fn do_own_part(
         &mut self,
-        Finished { track, began, mut report, transcript }: Finished,
-    ) -> Result<()> {
-        let is_real = !self.run.manifest.simulated;
-        match &self.engine.node(track).kind {
-            Kind::Command(_) | Kind::Agent(_) => self.capture(Thoroughness::Changes)?,
+        track: TrackId,
+        mut report: Report,
+        transcript: &Transcript,
+    ) -> Result<Report> {
+        let (node, is_real) = (self.engine.node(track), !self.run.manifest.simulated);
+        if self.runs_a_program(track) {
+            self.capture(Thoroughness::Changes)?;
+        }
+        match &node.kind {
             Kind::Commit(step) if is_real && report.verdict.outcome == Outcome::Success => {
                 report.notes = self.commit(track, step, &transcript.response)?;
-                if step.publishes {
-                    self.publish().await?;
-                }
+                let lanes = &mut self.run.summary.checkpoint.lanes;
+                lanes.due_to_publish.extend(step.publishes.then_some(lanes.in_view()));
             }
-            Kind::Commit(_) => self.capture(Thoroughness::Changes)?,
             Kind::Report if is_real => report = self.report(track).await?,
-            Kind::Exit if self.engine.node(track).ending == Ending::Success => self.publish().await?,
+            Kind::FanOut(_) | Kind::FanIn(_) => {
+                report = self.join(track, self.runs_a_program(track).then_some(report))?
+            }
             _ => {}
         }
-        self.ledgers.remove(&track);
-        let attempt = self.engine.finish(track, report, Timestamp::now(), fastrand::f64());
-        self.record(attempt, began, transcript)
+        let is_due = self.lane_in_view() == MAIN && self.run.checkpoint.lanes.due_to_publish.contains(&MAIN);
+        if is_due || node.is_exit() && node.ending == Ending::Success && track == MAIN {
+            self.publish(track).await?;
+            self.run.summary.checkpoint.lanes.due_to_publish.remove(&MAIN);
+        }
+        Ok(report)
     }
 
     fn commit(&mut self, track: TrackId, step: &Commit, reply: &str) -> Result<String> {
@@ -56,9 +88,9 @@ impl<H: Host> Driver<'_, H> {
         Ok(format!("{} {subject} ({})", work.head.short(), counted(files, "file")))
     }
 
-    async fn publish(&mut self) -> Result<()> {
+    async fn publish(&mut self, track: TrackId) -> Result<()> {
         let head = self.run.checkpoint.work.head;
-        if !self.engine.state().may_publish() || self.repo.contains(self.run.checkpoint.footing, head)? {
+        if !self.engine.state().may_publish(track) || self.repo.contains(self.run.checkpoint.footing, head)? {
             return Ok(());
         }
         // Stored first, so that a crash cannot leave a published commit that the run does not know.
@@ -71,6 +103,8 @@ impl<H: Host> Driver<'_, H> {
     }
 
     pub(super) async fn ask(&mut self, track: TrackId) -> Result<()> {
+        self.engine.open_gate(track, Timestamp::now());
+        self.turn_to(track);
         let (began, work) = (Instant::now(), self.run.checkpoint.work);
         self.run.summary.checkpoint.state = self.engine.state().clone();
         let question =
@@ -95,13 +129,13 @@ impl<H: Host> Driver<'_, H> {
             Reply::Later if question.deadline.is_some_and(|deadline| deadline <= now) => {
                 attempt = self.engine.time_out(track, now);
             }
-            Reply::Later => self.engine.wait(track),
+            Reply::Later => self.engine.wait(),
             Reply::Cancel(reason) => self.engine.cancel(reason),
         }
         let Some(attempt) = attempt else { return Ok(()) };
         self.run.summary.checkpoint.asked = None;
         self.dossier = None;
-        self.record(attempt, began, transcript)
+        self.record(attempt, began.elapsed(), transcript)
     }
 
     /// Takes up work that the host put in place of `before`.

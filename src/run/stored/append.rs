@@ -1,5 +1,7 @@
 //! Adding checkpoints to a run.
 
+use std::collections::HashSet;
+
 use super::folder::{ACTIVITY, CHECKPOINT, Draft, PROMPT, RESPONSE, REWIND, STATUS};
 use super::summary::Protection;
 use super::{Rewind, Run, Transcript};
@@ -82,13 +84,18 @@ impl Run {
     /// The last checkpoint, then whatever commits must stay reachable from the new one.
     fn parents(&self, repo: &Repo) -> Result<Vec<Sha>> {
         let (checkpoint, mut parents) = (&self.checkpoint, vec![self.tip]);
-        parents.extend(
-            repo.anchors(self.saved.work, checkpoint.work)?.into_iter().filter(|anchor| *anchor != self.tip),
-        );
+        let before = self.saved.lane(checkpoint.lanes.in_view()).map_or(self.saved.work, |lane| lane.work);
+        parents.extend(repo.anchors(before, checkpoint.work)?);
+        let mut aside: Vec<_> = checkpoint.lanes.set_aside_since(&self.saved.lanes).collect();
+        aside.dedup();
+        for work in aside {
+            parents.extend(repo.anchors_aside(work)?);
+        }
         parents.extend(
             checkpoint.offer.filter(|_| checkpoint.offer != self.saved.offer).map(|offer| offer.commit),
         );
-        parents.dedup();
+        let mut seen = HashSet::new();
+        parents.retain(|parent| seen.insert(*parent));
         Ok(parents)
     }
 
@@ -96,7 +103,9 @@ impl Run {
         let name = |node: &str| one_line(node, 200);
         let (subject, trailers) = match occasion {
             Occasion::Standing => (self.state().status.to_string(), String::new()),
-            Occasion::Rewind(_) => (format!("rewound to {}", name(&self.state().main().node)), String::new()),
+            Occasion::Rewind(_) => {
+                (format!("rewound to {}", name(&self.state().current().node)), String::new())
+            }
             Occasion::Step(step, _) if step.attempt.is_retried => {
                 (format!("{} will be retried", name(&step.attempt.node)), String::new())
             }

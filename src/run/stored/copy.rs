@@ -27,6 +27,9 @@ impl Run {
 
     /// Takes none of what the other's host recorded.
     fn stand_at(&mut self, other: &Checkpoint) {
-        (self.summary.checkpoint.state, self.summary.checkpoint.work) = (other.state.clone(), other.work);
+        let checkpoint = &mut self.summary.checkpoint;
+        checkpoint.state = other.state.clone();
+        checkpoint.take_lanes_of(other);
+        checkpoint.unland(self.summary.manifest.base);
     }
 }

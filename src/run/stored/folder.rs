@@ -114,7 +114,7 @@ impl<'a> Folder<'a> {
 
     pub fn checkpoint(&self) -> Result<Checkpoint> {
         let checkpoint: Checkpoint = self.json(CHECKPOINT)?;
-        if checkpoint.state.tracks.is_empty() {
+        if !checkpoint.state.is_sound() {
             return Err(Error::new(format!("the checkpoint {} is damaged", self.commit.short())));
         }
         Ok(checkpoint)

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::append::Occasion;
 use super::{Rewind, Run, Summary};
+use crate::engine::{Attempt, MAIN};
 use crate::error::{Error, Result};
 use crate::git::{Overlap, Replayed, Repo, Work};
 use crate::pipeline::Kind;
@@ -17,16 +18,18 @@ impl Run {
     /// This revives a run that has ended. What it spent and published stays.
     pub fn rewind(&mut self, repo: &Repo, node: &str) -> Result<()> {
         let rewind = self.rewind_to(node)?;
-        let earlier = self.as_of(repo, self.steps[rewind.steps_kept - 1].1)?;
+        let mut earlier = self.as_of(repo, self.steps[rewind.steps_kept - 1].1)?;
+        earlier.checkpoint.turn_to(MAIN);
+        self.summary.checkpoint.turn_to(MAIN);
         let (work, earlier) = (restored_work(repo, &earlier, self)?, earlier.checkpoint);
         self.undo(rewind);
         let valid = Arc::clone(&self.valid);
         let mut engine = self.engine(valid.pipeline())?;
-        engine.rewind(earlier.state, Timestamp::now());
+        engine.rewind(earlier.state, node, Timestamp::now());
         let checkpoint = &mut self.summary.checkpoint;
         (checkpoint.state, checkpoint.work, checkpoint.approvals) =
             (engine.state().clone(), work, earlier.approvals);
-        (checkpoint.withheld, checkpoint.asked) = (earlier.withheld, None);
+        (checkpoint.lanes, checkpoint.withheld, checkpoint.asked) = (earlier.lanes, earlier.withheld, None);
         self.extend_branch(repo, Occasion::Rewind(rewind))
     }
 
@@ -36,13 +39,18 @@ impl Run {
 
     /// The node that the run stands at is being visited, so a repeated rewind goes no further back.
     fn rewind_to(&self, node: &str) -> Result<Rewind> {
-        let main = self.state().main();
+        let standing = self.state().tracks.iter().map(|track| (&track.node, track.visit));
         let finished = self.attempts().map(|attempt| (&attempt.node, attempt.visit));
-        let last_visit = finished.chain([(&main.node, main.visit)]).rfind(|(id, _)| ***id == *node);
+        let last_visit = finished.chain(standing).rfind(|(id, _)| ***id == *node);
         let Some(visit) = last_visit.filter(|_| !self.steps.is_empty()) else {
             return Err(self.never_at(node));
         };
-        let began = self.attempts().position(|attempt| (&attempt.node, attempt.visit) == visit);
+        // The step of a fan-out or a manager comes after the steps under it.
+        let is_part = |attempt: &Attempt| {
+            let mut around = attempt.within.iter().map(|nest| (&nest.node, nest.visit));
+            (&attempt.node, attempt.visit) == visit || around.any(|nest| nest == visit)
+        };
+        let began = self.attempts().position(is_part);
         // The start node does nothing, so its step can always stay.
         Ok(Rewind { steps_kept: began.unwrap_or(self.steps.len()).max(1) })
     }

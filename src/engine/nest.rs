@@ -1,0 +1,160 @@
+//! What is stored about a fan-out and its branches, and about a manager and its child.
+
+use std::collections::VecDeque;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Context, LaneId};
+use crate::pipeline::{Join, NodeId, OnError, Outcome};
+use crate::text::quoted;
+
+pub const BEST_ID: &str = "parallel.fan_in.best_id";
+
+/// One visit to a fan-out or a manager, as seen from a step under it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Nest {
+    pub node: NodeId,
+    pub visit: u32,
+    /// The branch's id, which is its first node's. A child has none.
+    pub branch: Option<NodeId>,
+}
+
+impl Nest {
+    /// Whether the two run side by side, so that neither hears of the other.
+    pub fn are_apart(one: &[Self], other: &[Self]) -> bool {
+        let first_difference = one.iter().zip(other).find(|(a, b)| a != b);
+        first_difference.is_some_and(|(a, b)| (&a.node, a.visit) == (&b.node, b.visit))
+    }
+
+    /// A step's name with the branches that it is in, as `outer › inner › step`. A child's id says where it is.
+    pub fn title(node: &str, within: &[Self]) -> String {
+        let Some(first) = within.iter().find(|nest| nest.branch.is_some()) else { return node.to_owned() };
+        let mut names = vec![&*first.node];
+        names.extend(within.iter().filter_map(|nest| nest.branch.as_deref()).chain([node]));
+        names.dedup();
+        names.join(" › ")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Conclusion {
+    pub outcome: Outcome,
+    pub notes: String,
+}
+
+impl Conclusion {
+    pub(super) fn new(outcome: Outcome, notes: impl Into<String>) -> Self {
+        Self { outcome, notes: notes.into() }
+    }
+}
+
+/// A fan-out, from its beginning until its branches' work has been merged.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fork {
+    pub fan_out: NodeId,
+    /// Where the branches stop, if they meet at all.
+    pub(super) join: Option<NodeId>,
+    /// The join, if that is a fan-in and this fork's own. Otherwise the fan-out.
+    pub(super) merges_at: NodeId,
+    pub(super) stage: Stage,
+    /// The edges whose branches have yet to begin, as positions among the fan-out's.
+    pub(super) queued: VecDeque<usize>,
+    /// In the order in which they ended.
+    pub ended: Vec<Branch>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Stage {
+    Running,
+    /// Every branch has ended, and the fan-out's own step is due.
+    Over,
+    /// The fan-out's step is done.
+    Concluded,
+    /// The merge is done.
+    Spent,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Branch {
+    pub id: NodeId,
+    /// `skipped` if it was stopped, or never begun.
+    #[serde(flatten)]
+    pub conclusion: Conclusion,
+    pub(super) score: f64,
+    /// Its work, until the merge.
+    pub lane: Option<LaneId>,
+    /// The node that it stopped before.
+    pub(super) reached: Option<NodeId>,
+    /// Its last gate answer was "stop".
+    pub(super) is_rejected: bool,
+    /// A merge that failed has taken its work, so a new try of the fan-out leaves it out.
+    pub(super) is_merged: bool,
+}
+
+impl Branch {
+    pub fn has_succeeded(&self) -> bool {
+        self.conclusion.outcome.meets_goal()
+    }
+
+    pub fn name_as_best(&self, context: &mut Context) {
+        context.set(BEST_ID, &*self.id);
+        context.set("parallel.fan_in.best_outcome", self.conclusion.outcome.as_str());
+    }
+
+    pub(super) fn has_failed(&self) -> bool {
+        self.conclusion.outcome == Outcome::Fail
+    }
+}
+
+impl Fork {
+    /// The best first: by outcome, then score, then id.
+    pub fn ranked(&self) -> Vec<&Branch> {
+        let rank = |branch: &Branch| (branch.conclusion.outcome != Outcome::Success, !branch.has_succeeded());
+        let mut ranked: Vec<_> = self.ended.iter().collect();
+        ranked.sort_by(|a, b| rank(a).cmp(&rank(b)).then(b.score.total_cmp(&a.score)).then(a.id.cmp(&b.id)));
+        ranked
+    }
+
+    /// Whether the branches that are still to end can make no difference.
+    pub(super) fn is_decided(&self, join: Join, on_error: OnError) -> bool {
+        join == Join::FirstSuccess && self.ended.iter().any(Branch::has_succeeded)
+            || on_error == OnError::FailFast && self.ended.iter().any(Branch::has_failed)
+    }
+
+    /// What the join comes to, once every branch has ended.
+    pub(super) fn verdict(&self, join: Join, on_error: OnError) -> Conclusion {
+        let succeeded = self.ended.iter().filter(|branch| branch.has_succeeded()).count();
+        let mut failed: Vec<_> = self.ended.iter().filter(|branch| branch.has_failed()).collect();
+        failed.sort_by_key(|branch| &branch.id);
+        let counted = if on_error == OnError::Ignore { succeeded } else { self.ended.len() };
+        let needed = match join {
+            Join::WaitAll | Join::FirstSuccess => 1,
+            Join::AtLeast(k) => k,
+            // Rounding must not make three of ten miss a share of 0.3.
+            Join::Quorum(share) => ((share * counted as f64 - 1e-9).ceil() as usize).max(1),
+        };
+        let outcome = match on_error {
+            _ if succeeded < needed => Outcome::Fail,
+            OnError::FailFast if !failed.is_empty() => Outcome::Fail,
+            OnError::Continue if join == Join::WaitAll && !failed.is_empty() => Outcome::PartialSuccess,
+            _ => Outcome::Success,
+        };
+        let all = format!("{} branch{}", self.ended.len(), if self.ended.len() == 1 { "" } else { "es" });
+        let short =
+            if succeeded < needed && needed > 1 { format!(", and {needed} must") } else { String::new() };
+        let why =
+            failed.first().map(|branch| format!("; in {}, {}", quoted(&branch.id), branch.conclusion.notes));
+        Conclusion::new(outcome, format!("{succeeded} of {all} succeeded{short}{}", why.unwrap_or_default()))
+    }
+}
+
+/// A manager's visit, while its child runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Watch {
+    pub cycles: u32,
+    pub next_cycle: Option<Timestamp>,
+    /// What the manager will report, once that is known.
+    pub conclusion: Option<Conclusion>,
+}
