@@ -1,10 +1,12 @@
 //! Kills the command line, the server and Action jobs at random moments, and checks each run afterwards.
 //!
 //! `cargo bench --bench crash [-- DOOR...]` makes 500 kills in all, and `--quick` a twentieth of them.
+//! `disk` fills a server's disk instead. It mounts a tmpfs for that, so it needs root or `unshare -rm`.
 //! The seeds count up from `SEED`, or from 0.
 
 #[path = "../common/choice.rs"]
 mod choice;
+mod disk;
 #[path = "../../tests/cli/project.rs"]
 #[allow(dead_code, reason = "the tests use the rest")]
 mod project;
@@ -37,15 +39,17 @@ use choice::Choice;
 use crash::bot::Bot;
 use crash::terminal::Terminal;
 use crash::trial::trial;
+use disk::FullDisk;
 use forge::{client, git, gitea, github, patience, scenario};
 
 type Trial = fn(u64) -> Vec<String>;
 
 /// Each door, and how many kills it gets.
-const DOORS: [(&str, usize, Trial); 3] = [
+const DOORS: [(&str, usize, Trial); 4] = [
     ("terminal", 300, |seed| trial(&mut Terminal::new(), seed)),
     ("server", 120, |seed| trial(&mut Bot::server(), seed)),
     ("action", 80, |seed| trial(&mut Bot::jobs(), seed)),
+    ("disk", 20, |seed| trial(&mut FullDisk::new(), seed)),
 ];
 /// The bot's trials mostly wait for a lease to run out.
 const AT_ONCE: usize = 3;

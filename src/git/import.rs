@@ -10,37 +10,42 @@ use super::large;
 use super::lfs::Pointer;
 use crate::error::{Error, Result};
 
-/// Copies `root` and all that it refers to, stopping at objects that `to` already has.
+/// Copies `root`, which must be of this kind, and all that it refers to, stopping at objects that `to` already has.
 ///
 /// An object is written after those it refers to, so that even a crash leaves `to` whole.
-pub fn import(from: &gix::Repository, to: &gix::Repository, root: ObjectId) -> Result<()> {
-    let mut pending = vec![(root, false)];
-    while let Some((id, is_expanded)) = pending.pop() {
-        if to.has_object(id) {
-            continue;
+pub fn import(from: &gix::Repository, to: &gix::Repository, root: ObjectId, kind: Kind) -> Result<()> {
+    let corrupt = |id| Error::new(format!("a step left a corrupt object, {id}, in its repository"));
+    let mut pending = vec![(root, kind, false)];
+    while let Some((id, kind, is_expanded)) = pending.pop() {
+        match to.try_find_header(id)? {
+            Some(known) if known.kind() == kind => continue,
+            Some(_) => return Err(corrupt(id)),
+            None => {}
         }
         if large::is_too_large(from.find_header(id)?.size()) {
             return Err(large::refusal(format_args!("the object {id} in a commit")));
         }
         let object = from.find_object(id)?;
-        if !is_expanded && !is_sound(&object) {
-            return Err(Error::new(format!("a step left a corrupt object, {id}, in its repository")));
+        if !is_expanded && (object.kind != kind || !is_sound(&object)) {
+            return Err(corrupt(id));
         }
-        if is_expanded || object.kind == Kind::Blob {
+        if is_expanded || kind == Kind::Blob {
             if let Some(pointer) = Pointer::parse(&object.data) {
                 pointer.copy(from, to)?;
             }
-            to.objects.write_buf(object.kind, &object.data)?;
+            to.objects.write_buf(kind, &object.data)?;
             continue;
         }
-        pending.push((id, true));
-        if object.kind == Kind::Tree {
-            let tree = object.into_tree();
-            let stored_here = tree.iter().flatten().filter(|entry| !entry.mode().is_commit());
-            pending.extend(stored_here.map(|entry| (entry.object_id(), false)));
-        } else if object.kind == Kind::Commit {
+        pending.push((id, kind, true));
+        if kind == Kind::Tree {
+            for entry in object.into_tree().iter().flatten().filter(|entry| !entry.mode().is_commit()) {
+                let kind = if entry.mode().is_tree() { Kind::Tree } else { Kind::Blob };
+                pending.push((entry.object_id(), kind, false));
+            }
+        } else if kind == Kind::Commit {
             let commit = object.into_commit();
-            pending.extend(commit.parent_ids().chain([commit.tree_id()?]).map(|id| (id.detach(), false)));
+            pending.extend(commit.parent_ids().map(|parent| (parent.detach(), Kind::Commit, false)));
+            pending.push((commit.tree_id()?.detach(), Kind::Tree, false));
         }
     }
     Ok(())

@@ -4,6 +4,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use gix::objs::Kind;
+
 use super::import::import;
 use super::{Repo, Work};
 use crate::error::{Attempt, Result};
@@ -28,7 +30,8 @@ impl Repo {
 
     /// Takes all that `work` needs out of quarantine.
     pub fn admit(&self, quarantine: &Self, work: Work) -> Result<()> {
-        let mut roots = [work.head, work.staged, work.files].into_iter().chain(work.merging);
-        roots.try_for_each(|root| import(&quarantine.gix, &self.gix, root.0))
+        let commits = [work.head].into_iter().chain(work.merging).map(|id| (id, Kind::Commit));
+        let mut roots = commits.chain([work.staged, work.files].map(|id| (id, Kind::Tree)));
+        roots.try_for_each(|(root, kind)| import(&quarantine.gix, &self.gix, root.0, kind))
     }
 }

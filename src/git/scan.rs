@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use gix::ObjectId;
@@ -223,8 +223,8 @@ impl Walk<'_> {
             if large::is_too_large(file.len()) {
                 return Err(large::refusal(child(path, rules.file_name().unwrap_or_default().as_bytes())));
             }
-            // Opening a pipe would wait for ever, and git could not store one anyway.
-            if file.file_type().is_fifo() || file.file_type().is_socket() {
+            // A pipe or a device might never end, and git could not store one anyway.
+            if !(file.is_file() || file.is_dir() || file.is_symlink()) {
                 std::fs::remove_file(&rules).trying_to(format_args!("remove {}", rules.display()))?;
             }
         }

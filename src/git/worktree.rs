@@ -12,6 +12,7 @@ use std::sync::atomic::AtomicBool;
 use gix::bstr::{BStr, BString, ByteSlice};
 use gix::index::entry::{Flags, Stage, Stat};
 use gix::index::{File as IndexFile, State as Index};
+use gix::objs::Kind;
 use gix::progress::Discard;
 use gix::refs::transaction::{PreviousValue, RefEdit};
 use gix::worktree::add::Head;
@@ -195,7 +196,7 @@ impl Worktree {
         let merge_head = fs::read_to_string(self.private.git_dir().join("MERGE_HEAD")).ok();
         let merging = merge_head.and_then(|ids| Sha::try_from(ids.lines().next()?.to_owned()).ok());
         for commit in merging.into_iter().chain((head != self.work.head).then_some(head)) {
-            import(&self.private, &self.source.gix, commit.0)?;
+            import(&self.private, &self.source.gix, commit.0, Kind::Commit)?;
         }
         self.work = Work { head, merging, ..self.work };
         Ok(())
@@ -276,11 +277,13 @@ impl Worktree {
         }
         for (path, content) in after.difference(&before) {
             let Some((kind, mut id)) = *content else { continue };
-            if kind != gix::objs::tree::EntryKind::Commit && !self.source.gix.has_object(id) {
-                if large::is_too_large(self.private.find_header(id)?.size()) {
+            if kind != gix::objs::tree::EntryKind::Commit {
+                if !self.source.gix.has_object(id)
+                    && large::is_too_large(self.private.find_header(id)?.size())
+                {
                     id = large::write_stand_in(&self.source.gix)?;
                 }
-                import(&self.private, &self.source.gix, id)?;
+                import(&self.private, &self.source.gix, id, Kind::Blob)?;
             }
             staged.upsert(*path, kind, id)?;
         }

@@ -76,7 +76,7 @@ fn wherever_the_disk_fills_up_the_run_goes_on_once_there_is_room() {
 
 const TRACE: &str = "strace -f -y -o ~/trace -e trace=fsync,fdatasync,sync,syncfs,write";
 
-/// What had been synced when `words` were first printed: the loose objects' ids, and then the refs.
+/// What had been synced when `words` were first printed: the loose objects' ids, and the refs that came after them all.
 #[track_caller]
 fn synced_before(project: &Project, words: &str) -> (BTreeSet<String>, Vec<String>) {
     let trace = project.sh("cat ~/trace");
@@ -87,8 +87,9 @@ fn synced_before(project: &Project, words: &str) -> (BTreeSet<String>, Vec<Strin
     let (before, _) = trace.split_once(words).unwrap();
     let synced = before.lines().filter(|line| line.contains("sync("));
     let paths: Vec<_> = synced.filter_map(|line| line.split_once("/.git/")?.1.split('>').next()).collect();
-    let (objects, refs) = paths.split_at(paths.partition_point(|path| path.starts_with("objects")));
-    assert!(refs.iter().all(|path| path.starts_with("refs")), "objects come first: {paths:#?}");
+    assert!(paths[0].starts_with("objects"), "objects come first: {paths:#?}");
+    let (objects, refs) =
+        paths.split_at(paths.iter().rposition(|path| path.starts_with("objects")).unwrap() + 1);
     let ids = objects.iter().filter_map(|path| path.strip_prefix("objects/")?.split_once('/'));
     let ids = ids.inspect(|(folder, _)| assert!(objects.contains(&&*format!("objects/{folder}"))));
     (

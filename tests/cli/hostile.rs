@@ -183,6 +183,10 @@ fn a_tree_that_git_would_reject_never_enters_the_users_repository() {
             "{names}"
         );
     }
+    let tree_as_a_file = "git update-index --add --cacheinfo 100644,$(git rev-parse HEAD:),odd";
+    for then in ["", "git commit -m Crafted; git rm --cached odd"] {
+        assert!(after(&format!("{tree_as_a_file}; {then}")).contains("corrupt object"), "{then}");
+    }
     assert!(after("mkdir .GIT; touch .GIT/config").contains(r#"invalid filename: ".GIT""#));
 }
 

@@ -26,7 +26,7 @@ const MISHAPS: [&str; 6] = [
 pub struct Bot {
     job: Option<RunningJob>,
     pub team: Team,
-    pull: u64,
+    pub pull: u64,
     is_server: bool,
 }
 
@@ -51,7 +51,7 @@ impl Bot {
     }
 
     /// The run is at the end of the leg, has told its people so, and no worker has it.
-    fn has_arrived(&self, leg: Leg) -> bool {
+    pub fn has_arrived(&self, leg: Leg) -> bool {
         let headline = if leg == Leg::ToTheGate { "is waiting for a review" } else { "succeeded" };
         self.team.bot_comments(self.pull).iter().any(|comment| comment.contains(headline))
             && self.team.refs("refs/attractor/lease").is_empty()

@@ -22,10 +22,12 @@ const AFTER_THE_GATE: [&str; 1] = ["last"];
 const SUBJECTS: &str = "Own\nEarly\nLast";
 
 /// `step.sh`. A kill may find its file half written, and a process of its own outside its group.
+/// If it fails, it takes its file back.
 pub fn step(notes: &Path) -> String {
     let notes = notes.display();
     format!(
-        "echo $ATTRACTOR_NODE_ID >>{notes}/begun; echo half >>$ATTRACTOR_NODE_ID.txt
+        "trap 'rm -f $ATTRACTOR_NODE_ID.txt; exit 1' ERR
+         echo $ATTRACTOR_NODE_ID >>{notes}/begun; echo half >>$ATTRACTOR_NODE_ID.txt
          set -m; (exec -a {notes}/stray sleep 300) & set +m
          sleep 0.01; echo whole >>$ATTRACTOR_NODE_ID.txt"
     )
@@ -105,8 +107,12 @@ fn check_result(door: &impl Door, seed: u64) {
 }
 
 fn stored_steps(door: &impl Door) -> Vec<String> {
-    let trailers =
-        door.git(&["log", "--branches=attractor/run/*", "--format=%(trailers:key=Attractor-Node,valueonly)"]);
+    let trailers = door.git(&[
+        "log",
+        "--branches=attractor/run/*",
+        "--grep=^Attractor-Outcome: success",
+        "--format=%(trailers:key=Attractor-Node,valueonly)",
+    ]);
     trailers.split_whitespace().map(String::from).collect()
 }
 
@@ -118,7 +124,8 @@ fn times_begun(notes: &Path, step: &str) -> usize {
     begun(notes).iter().filter(|name| *name == step).count()
 }
 
-fn has_strays(notes: &Path) -> bool {
+/// Whether a process calls itself `stray` in `notes`.
+pub fn has_strays(notes: &Path) -> bool {
     let name = notes.join("stray");
     let mut commands =
         fs::read_dir("/proc").unwrap().flatten().flat_map(|it| fs::read(it.path().join("cmdline")));

@@ -7,10 +7,10 @@ mod trial;
 
 use std::fs;
 
-use super::{FIX, team_with};
+use super::{FIX, pipeline, team_with};
 use crate::scenario::Forge;
 use bot::Bot;
-use trial::trial;
+use trial::{has_strays, trial};
 
 #[test]
 fn a_server_that_is_killed_twice_comes_to_the_same_result() {
@@ -35,4 +35,18 @@ fn a_waiting_run_goes_on_after_the_data_folder_is_wiped_and_then_torn_under_a_li
 
     team.wait_for_comment(pull, "succeeded");
     assert_eq!(team.prompts().len(), 1);
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_sandbox_ends_with_its_server() {
+    let step =
+        r#"wait [command="set -m; (exec -a {scratch}/stray sleep 300) & wait"]; start -> wait -> exit"#;
+    let mut team = team_with(Forge::GitHub, &pipeline(step)).sandboxed().start();
+    team.start_a_run();
+    team.wait_until("the step begins", || has_strays(team.scratch()));
+
+    team.kill_server();
+
+    team.wait_until("its processes end", || !has_strays(team.scratch()));
 }
