@@ -100,6 +100,7 @@ fn soak(trial: Trial, wanted: usize) -> Tally {
                 Ok(kills) => kills.into_iter().for_each(|step| *tally.kills.entry(step).or_default() += 1),
                 Err(_) => tally.failed_seeds.push(seed),
             }
+            eprintln!("seed {seed}: {} of {wanted}", tally.kills.values().sum::<usize>());
         }
     };
     thread::scope(|scope| (0..AT_ONCE).for_each(|_| drop(scope.spawn(work))));

@@ -7,19 +7,20 @@ use std::{fs, thread};
 
 use fastrand::Rng;
 
-/// A step's own commit, staged work, a commit that is published at once, a gate, and a last commit.
+/// Steps' own commits, staged work, three branches, a commit that is published at once, a gate, and a last commit.
 pub const PIPELINE: &str = r#"
+    fork [shape=component]  join [shape=tripleoctagon]  ask [shape=hexagon]
+    early [type=commit, commit_message=Early, publish=true]  save [type=commit, commit_message=Last]
     node [shape=parallelogram, tool_command=". ./step.sh"]
-    first; left; right; middle; last
     own [tool_command=". ./step.sh; git add -A; git commit -qm Own"]
     stage [tool_command=". ./step.sh; git add -A"]
-    node [shape=box, tool_command=""]
-    early [type=commit, commit_message=Early, publish=true]  save [type=commit, commit_message=Last]
-    ask [shape=hexagon]
-    start -> first -> own -> stage -> left -> right -> early -> middle -> ask -> last -> save -> exit"#;
-const BEFORE_THE_GATE: [&str; 6] = ["first", "own", "stage", "left", "right", "middle"];
+    right [tool_command=". ./step.sh; git add -A; git commit -qm Right"]
+    start -> own -> stage -> fork
+    fork -> left -> further -> join  fork -> centre -> join  fork -> right -> join
+    join -> merged -> early -> middle -> ask -> last -> save -> exit"#;
+const BEFORE_THE_GATE: [&str; 8] = ["own", "stage", "left", "further", "centre", "right", "merged", "middle"];
 const AFTER_THE_GATE: [&str; 1] = ["last"];
-const SUBJECTS: &str = "Own\nEarly\nLast";
+const SUBJECTS: &str = "Own\nRight\nEarly\nLast";
 
 /// `step.sh`. A kill may find its file half written, and a process of its own outside its group.
 /// If it fails, it takes its file back.
@@ -96,11 +97,11 @@ pub fn trial<D: Door>(door: &mut D, seed: u64) -> Vec<String> {
 
 fn check_result(door: &impl Door, seed: u64) {
     let result = door.result();
-    let subjects = door.git(&["log", "--reverse", "--format=%s", "-3", &result]);
+    let subjects = door.git(&["log", "--reverse", "--format=%s", "-4", &result]);
     assert_eq!(subjects, SUBJECTS, "seed {seed}");
     let steps = BTreeSet::from_iter(BEFORE_THE_GATE.iter().chain(&AFTER_THE_GATE));
     let expected: String = steps.iter().map(|step| format!("+++ b/{step}.txt\n+half\n+whole\n")).collect();
-    let patch = door.git(&["diff", &format!("{result}~3"), &result]);
+    let patch = door.git(&["diff", &format!("{result}~4"), &result]);
     let added: String =
         patch.lines().filter(|line| line.starts_with('+')).map(|line| format!("{line}\n")).collect();
     assert_eq!(added, expected, "seed {seed}");
