@@ -82,6 +82,7 @@ impl Operator {
         let keys: Vec<_> = keys.into_iter().flatten().map(str::to_owned).collect();
         let settings = Settings {
             agents: Agents::of_bot(given(self.agent_command.as_deref())),
+            handlers: Default::default(),
             work_folder: site.data_folder.join("work"),
             sandbox: (self.sandbox == Sandbox::On)
                 .then(|| self.sandbox(site.data_folder, &keys))

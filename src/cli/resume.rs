@@ -15,7 +15,7 @@ pub async fn resume(
 ) -> Result<Exit> {
     let runs = Runs::here()?;
     let settings = runs.settings(driving.agent_command.clone(), stop);
-    let answer = answer.map(|choice| GivenAnswer { choice, text: message.unwrap_or_default() });
+    let answer = answer.map(|choice| GivenAnswer { choice, text: message.unwrap_or_default(), by: None });
     let (claim, original) = runs.resume(&run, answer, driving.apply, &settings)?;
     if let Some(name) = original {
         output::remark(format_args!(

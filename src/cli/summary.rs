@@ -36,9 +36,7 @@ impl<'a> View<'a> {
     pub fn of(runs: &Runs, run: &'a Run) -> Self {
         let ((status, reason), work) = (runs.standing(run), run.checkpoint.work);
         let has_uncommitted_work = runs.repo.tree_of(work.head).is_ok_and(|tree| tree != work.files);
-        let hidden = run.manifest.run.hidden_ref();
-        let is_hidden = runs.repo.tip(&hidden).is_ok_and(|tip| tip == Some(run.tip));
-        let run_ref = if is_hidden { hidden } else { run.manifest.run.run_ref() };
+        let run_ref = runs.ref_of(run);
         Self { run, status, reason, is_applied: false, agent_command: None, has_uncommitted_work, run_ref }
     }
 

@@ -105,3 +105,9 @@ impl Context {
         }
     }
 }
+
+impl From<Context> for BTreeMap<String, Value> {
+    fn from(context: Context) -> Self {
+        context.0
+    }
+}

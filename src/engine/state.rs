@@ -16,14 +16,21 @@ use crate::pipeline::{Meaning, NodeId, Outcome};
 
 pub type Inputs = BTreeMap<String, String>;
 
+/// Where a run stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
+    /// A process is carrying it on.
     Running,
+    /// A gate needs an answer.
     Waiting,
+    /// It met a cap or trouble outside the pipeline, or was interrupted. It can be resumed.
     Held,
+    /// It came to an exit with its goal gates met.
     Succeeded,
+    /// A step failed with nowhere to go. Resuming tries that step again.
     Failed,
+    /// Someone ended it for good.
     Cancelled,
 }
 

@@ -1,5 +1,6 @@
 //! A finding placed in its file: line, column and a bounded piece of the line.
 
+use std::fmt;
 use std::ops::Range;
 
 use serde::Serialize;
@@ -10,15 +11,22 @@ use crate::pipeline::{Finding, Loaded, Severity};
 const LONGEST_EXCERPT: usize = 200;
 const LEAD_IN: usize = 100;
 
+/// What a rule found, and where. It displays as one line.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Diagnostic {
+    /// The rule's name.
     pub rule: &'static str,
+    /// How much it matters.
     pub severity: Severity,
+    /// The graph, or a file that it names.
     pub file: String,
+    /// From 1.
     pub line: usize,
     /// Counted in characters, from 1.
     pub column: usize,
+    /// What is wrong.
     pub message: String,
+    /// How to put it right, if that is known.
     pub fix: Option<String>,
     #[serde(skip)]
     pub(super) excerpt: String,
@@ -29,12 +37,20 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     /// The message, and the fix on a line of its own.
-    pub fn with_fix(&self) -> String {
+    pub(crate) fn with_fix(&self) -> String {
         self.fix.as_ref().map_or_else(|| self.message.clone(), |fix| format!("{}\nhelp: {fix}", self.message))
     }
 
-    pub fn end_column(&self) -> usize {
+    pub(crate) fn end_column(&self) -> usize {
         self.column + self.excerpt[self.marked.clone()].chars().count()
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Self { rule, file, line, column, message, .. }, level) = (self, format!("{:?}", self.severity));
+        write!(f, "{file}:{line}:{column}: {}[{rule}]: {message}", level.to_lowercase())?;
+        self.fix.iter().try_for_each(|fix| write!(f, "; {fix}"))
     }
 }
 

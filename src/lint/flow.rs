@@ -10,7 +10,7 @@ pub fn ambiguous_fork(pipeline: &Pipeline) -> Vec<Finding> {
         let can_name_a_label = match &node.kind {
             Kind::Gate(_) | Kind::FanOut(_) | Kind::Exit => return None,
             Kind::Command(command) => command.contains("status.json"),
-            Kind::Agent(_) | Kind::Diamond => true,
+            Kind::Agent(_) | Kind::Diamond | Kind::Custom(_) => true,
             _ => false,
         };
         let tied = route::heaviest_plain_edges(pipeline, node);

@@ -91,7 +91,10 @@ pub fn timeout(pipeline: &Pipeline) -> Vec<Finding> {
     each(
         pipeline,
         Rule::TIMEOUT,
-        |node| node.timeout.is_none() && (node.agent().is_some() || matches!(node.kind, Kind::Command(_))),
+        |node| {
+            node.timeout.is_none()
+                && (node.agent().is_some() || matches!(node.kind, Kind::Command(_) | Kind::Custom(_)))
+        },
         "has no timeout, so it may run for an hour",
         "add one, such as `timeout=10m`",
     )

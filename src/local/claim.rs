@@ -31,6 +31,7 @@ impl Runs {
     pub fn settings(&self, agent_command: Option<String>, stop: CancellationToken) -> Settings {
         Settings {
             agents: Agents::of_user(agent_command),
+            handlers: Default::default(),
             work_folder: self.work_folder.clone(),
             sandbox: None,
             secrets: Secrets::with_environment([]),

@@ -16,6 +16,9 @@ use crate::text::quoted;
 pub trait Attendant {
     fn observe(&self, run: &Run, event: Event<'_>);
 
+    /// Hears of a gate, whoever is to answer it.
+    fn note_question(&self, _run: &Run, _question: &Question<'_>) {}
+
     /// `None` leaves the gate open. It must return by the gate's deadline, and when the run is stopped.
     async fn ask(&self, run: &Run, question: &Question<'_>) -> Option<Answer>;
 
@@ -70,6 +73,7 @@ impl<A: Attendant> Host for LocalHost<'_, A> {
     }
 
     async fn ask(&self, run: &mut Run, question: &Question<'_>) -> Result<Reply> {
+        self.attendant.note_question(run, question);
         if let Some(answer) = self.answer.take() {
             return Ok(Reply::Answer(answer));
         }

@@ -8,10 +8,13 @@ use crate::error::{Error, Result};
 use crate::pipeline::Kind;
 use crate::run::{Manifest, Origin, Run, RunId, Settings, assign};
 
-/// An answer that comes with the request to resume.
+/// An answer in words.
+#[derive(Clone, Debug)]
 pub struct GivenAnswer {
     pub choice: String,
     pub text: String,
+    /// If not the user.
+    pub by: Option<String>,
 }
 
 impl Runs {
@@ -32,6 +35,7 @@ impl Runs {
         } else {
             (trust::open_from_forge(self, found)?, None)
         };
+        settings.handlers.check(&run)?;
         let answer = answer.filter(|_| !run.state().status.is_final());
         let answer = answer.map(|given| self.checked_answer(&run, given, settings)).transpose()?;
         let apply_to = apply.then(|| self.branch_to_apply_to()).transpose()?;
@@ -53,14 +57,18 @@ impl Runs {
                 .hint("resume it without `--answer`"));
         };
         let choices = Choices::at(pipeline, gate);
-        let selection = menu::selection(&choices, given.choice);
-        for node in paths::until_a_gate(pipeline, choices.targets(&selection)) {
+        let answer = self.answer(&choices, given);
+        for node in paths::until_a_gate(pipeline, choices.targets(&answer.selection)) {
             if let Some(agent) = node.agent().filter(|_| !run.manifest.simulated) {
                 assign(&settings.agents, node, agent)
                     .map_err(|refusal| refusal.about("the gate is still open"))?;
             }
         }
-        Ok(Answer { selection, text: given.text, by: self.user() })
+        Ok(answer)
+    }
+
+    pub fn answer(&self, choices: &Choices<'_>, GivenAnswer { choice, text, by }: GivenAnswer) -> Answer {
+        Answer { selection: menu::selection(choices, choice), text, by: by.unwrap_or_else(|| self.user()) }
     }
 
     /// Makes a local run that stands where a forge's does.

@@ -161,6 +161,13 @@ impl Runs {
         run.adopt(&self.repo)
     }
 
+    /// The full name of the ref that has the run's checkpoints.
+    pub fn ref_of(&self, run: &Summary) -> String {
+        let hidden = run.manifest.run.hidden_ref();
+        let is_hidden = self.repo.tip(&hidden).is_ok_and(|tip| tip == Some(run.tip));
+        if is_hidden { hidden } else { run.manifest.run.run_ref() }
+    }
+
     pub fn lock_path(&self, id: &RunId) -> PathBuf {
         self.repo.own_folder().join(format!("{id}.lock"))
     }

@@ -145,6 +145,7 @@ impl Builder<'_, '_> {
                     publishes: attributes.is_on(Key::Publish),
                 })
             }
+            Role::Custom => Kind::Custom(node.custom.clone().unwrap_or_default()),
             Role::Report => Kind::Report,
             Role::Probe => {
                 Kind::Probe(attributes.words(Key::Probes).iter().map(|it| Probe::named(it)).collect())

@@ -1,6 +1,6 @@
 //! The files that a graph names, and the copy of them that travels with a run.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -24,6 +24,11 @@ pub trait Files {
 
     /// The names of the files directly in a folder, in any order. A folder that is not there has none.
     fn list(&self, folder: &str) -> Result<Vec<String>>;
+
+    /// The node types that a graph may name beside the language's own.
+    fn handlers(&self) -> BTreeSet<String> {
+        BTreeSet::new()
+    }
 }
 
 /// A graph and every file that it names: all that is needed to load it again.
@@ -35,6 +40,9 @@ pub struct Sources {
     /// The settings' when the run began.
     #[serde(default)]
     pub ceilings: Limits,
+    /// The node types that the program which began the run had handlers for.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub handlers: BTreeSet<String>,
 }
 
 impl Files for Sources {
@@ -45,6 +53,10 @@ impl Files for Sources {
     fn list(&self, folder: &str) -> Result<Vec<String>> {
         let names = self.files.keys().filter_map(|path| path.strip_prefix(folder)?.strip_prefix('/'));
         Ok(names.filter(|name| !name.contains('/')).map(Into::into).collect())
+    }
+
+    fn handlers(&self) -> BTreeSet<String> {
+        self.handlers.clone()
     }
 }
 
@@ -74,6 +86,10 @@ impl<'a> References<'a> {
     pub fn new(files: &'a dyn Files, graph_path: &str) -> Self {
         let (open, answers) = (vec![graph_path.into()], HashMap::new());
         Self { files, open, answers, bytes_read: 0, bytes_parsed: 0, found: Vec::new() }
+    }
+
+    pub fn handlers(&self) -> BTreeSet<String> {
+        self.files.handlers()
     }
 
     /// The graph that is being read.

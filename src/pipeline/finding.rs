@@ -2,11 +2,15 @@
 
 use crate::dot::Span;
 
+/// How much a finding matters. The gravest sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
+    /// The pipeline cannot run.
     Error,
+    /// It can run, but likely not as meant.
     Warning,
+    /// Advice, which the command line shows only with `--pedantic`.
     Note,
 }
 

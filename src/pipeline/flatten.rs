@@ -4,47 +4,76 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use super::attribute::{Attributes, Key};
-use super::{Finding, Rule};
+use super::{Custom, Finding, Rule};
 use crate::dot::{Assignment, Endpoint, Scope, Span, Statement, Text};
 use crate::text::{grouped, quoted};
 
 pub(super) const MAX_NODES: usize = 100_000;
 pub(super) const MAX_EDGES: usize = 1_000_000;
 
+/// What the attributes of one graph, node or edge are read into.
+pub trait Gathered: Clone + Default {
+    fn read(
+        scope: Scope,
+        assignments: &[Assignment<'_>],
+        is_versioned: bool,
+        findings: &mut Vec<Finding>,
+    ) -> Self;
+    fn overlay(&mut self, newer: &Self);
+}
+
+impl Gathered for Attributes {
+    fn read(
+        scope: Scope,
+        assignments: &[Assignment<'_>],
+        is_versioned: bool,
+        findings: &mut Vec<Finding>,
+    ) -> Self {
+        let read = if is_versioned { Self::read_versioned } else { Self::read };
+        read(scope, assignments, findings)
+    }
+
+    fn overlay(&mut self, newer: &Self) {
+        self.overlay(newer);
+    }
+}
+
 #[derive(Default)]
-pub struct Flat<'t> {
-    pub attributes: Attributes,
+pub struct Flat<'t, A = Attributes> {
+    pub attributes: A,
     /// Every graph attribute as written, known or not, since prompts may use them as variables.
     pub variables: BTreeMap<&'t str, &'t Assignment<'t>>,
-    pub nodes: Vec<FlatNode<'t>>,
-    pub edges: Vec<FlatEdge>,
+    pub nodes: Vec<FlatNode<'t, A>>,
+    pub edges: Vec<FlatEdge<A>>,
     pub positions: HashMap<&'t str, usize>,
     pub findings: Vec<Finding>,
     pub is_versioned: bool,
 }
 
-pub struct FlatNode<'t> {
+pub struct FlatNode<'t, A = Attributes> {
     pub id: &'t str,
     /// Its declaration, or else its first mention in an edge.
     pub span: Span,
-    pub attributes: Attributes,
+    pub attributes: A,
     /// The classes that the labels of its subgraphs give it.
     pub inherited_classes: Vec<Rc<str>>,
+    /// Set where a program's handler takes the node.
+    pub custom: Option<Custom>,
     is_declared: bool,
     has_own_attributes: bool,
 }
 
-pub struct FlatEdge {
+pub struct FlatEdge<A = Attributes> {
     pub from: usize,
     pub to: usize,
     pub span: Span,
-    pub attributes: Rc<Attributes>,
+    pub attributes: Rc<A>,
 }
 
 #[derive(Clone, Default)]
-struct Defaults {
-    node: Attributes,
-    edge: Attributes,
+struct Defaults<A> {
+    node: A,
+    edge: A,
 }
 
 /// What one pair of braces held.
@@ -55,12 +84,12 @@ struct Block<'t> {
 }
 
 /// Fails only when the graph is past a limit.
-pub fn flatten<'t>(statements: &'t [Statement<'t>]) -> Result<Flat<'t>, Finding> {
+pub fn flatten<'t, A: Gathered>(statements: &'t [Statement<'t>]) -> Result<Flat<'t, A>, Finding> {
     let names_entry = |statement: &Statement<'_>| {
         matches!(statement, Statement::Defaults(Scope::Graph, assignments)
             if assignments.iter().any(|it| Key::named(&it.key.text) == Some(Key::Entry)))
     };
-    let mut flat = Flat { is_versioned: statements.iter().any(names_entry), ..Flat::default() };
+    let mut flat = Flat::<A> { is_versioned: statements.iter().any(names_entry), ..Flat::default() };
     for assignment in flat.block(statements, Defaults::default())?.assignments {
         let read = flat.read(Scope::Graph, std::slice::from_ref(assignment));
         flat.attributes.overlay(&read);
@@ -69,16 +98,15 @@ pub fn flatten<'t>(statements: &'t [Statement<'t>]) -> Result<Flat<'t>, Finding>
     Ok(flat)
 }
 
-impl<'t> Flat<'t> {
-    fn read(&mut self, scope: Scope, assignments: &[Assignment<'_>]) -> Attributes {
-        let read = if self.is_versioned { Attributes::read_versioned } else { Attributes::read };
-        read(scope, assignments, &mut self.findings)
+impl<'t, A: Gathered> Flat<'t, A> {
+    fn read(&mut self, scope: Scope, assignments: &[Assignment<'_>]) -> A {
+        A::read(scope, assignments, self.is_versioned, &mut self.findings)
     }
 
     fn block(
         &mut self,
         statements: &'t [Statement<'t>],
-        mut defaults: Defaults,
+        mut defaults: Defaults<A>,
     ) -> Result<Block<'t>, Finding> {
         let mut block = Block::default();
         for statement in statements {
@@ -105,7 +133,7 @@ impl<'t> Flat<'t> {
         &mut self,
         endpoint: &'t Endpoint<'t>,
         assignments: &[Assignment<'_>],
-        defaults: &Defaults,
+        defaults: &Defaults<A>,
     ) -> Result<Vec<usize>, Finding> {
         let own = self.read(Scope::Node, assignments);
         let members = self.members(endpoint, defaults)?;
@@ -138,7 +166,7 @@ impl<'t> Flat<'t> {
         &mut self,
         chain: &'t [Endpoint<'t>],
         assignments: &[Assignment<'_>],
-        defaults: &Defaults,
+        defaults: &Defaults<A>,
     ) -> Result<Vec<usize>, Finding> {
         let mut attributes = defaults.edge.clone();
         attributes.overlay(&self.read(Scope::Edge, assignments));
@@ -157,7 +185,7 @@ impl<'t> Flat<'t> {
         Ok(groups.concat())
     }
 
-    fn members(&mut self, endpoint: &'t Endpoint<'t>, defaults: &Defaults) -> Result<Vec<usize>, Finding> {
+    fn members(&mut self, endpoint: &'t Endpoint<'t>, defaults: &Defaults<A>) -> Result<Vec<usize>, Finding> {
         let statements = match endpoint {
             Endpoint::Node(id) => return Ok(vec![self.mention(id, defaults)?]),
             Endpoint::Subgraph(statements, _) => statements,
@@ -177,7 +205,7 @@ impl<'t> Flat<'t> {
         Ok(members)
     }
 
-    fn mention(&mut self, id: &'t Text<'t>, defaults: &Defaults) -> Result<usize, Finding> {
+    fn mention(&mut self, id: &'t Text<'t>, defaults: &Defaults<A>) -> Result<usize, Finding> {
         match self.positions.get(&*id.text) {
             Some(&position) => Ok(position),
             None if self.nodes.len() == MAX_NODES => Err(too_many(id.span, MAX_NODES, "nodes")),
@@ -185,13 +213,14 @@ impl<'t> Flat<'t> {
         }
     }
 
-    pub fn add_node(&mut self, id: &'t str, span: Span, attributes: Attributes) -> usize {
+    pub fn add_node(&mut self, id: &'t str, span: Span, attributes: A) -> usize {
         self.positions.insert(id, self.nodes.len());
         self.nodes.push(FlatNode {
             id,
             span,
             attributes,
             inherited_classes: Vec::new(),
+            custom: None,
             is_declared: false,
             has_own_attributes: false,
         });

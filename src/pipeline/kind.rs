@@ -16,6 +16,7 @@ pub enum Role {
     Gate,
     Commit,
     Report,
+    Custom,
     FanOut,
     FanIn,
     Manager,
@@ -40,6 +41,10 @@ const ROLES: [(Role, &[&str], &[&str]); 12] = [
     (Role::FanIn, &["parallel.fan_in", "fan_in"], &["tripleoctagon"]),
     (Role::Manager, &["stack.manager_loop", "manager"], &["house"]),
 ];
+
+pub fn is_built_in_type(name: &str) -> bool {
+    ROLES.iter().flat_map(|(_, types, _)| *types).any(|known| known.eq_ignore_ascii_case(name))
+}
 
 pub fn roles(flat: &Flat<'_>, findings: &mut Vec<Finding>) -> Vec<Role> {
     let mut roles: Vec<_> = flat.nodes.iter().map(|node| declared_role(node, findings)).collect();
@@ -76,6 +81,9 @@ fn is_among(name: &str, known: &[&str]) -> bool {
 }
 
 fn declared_role(node: &FlatNode<'_>, findings: &mut Vec<Finding>) -> Role {
+    if node.custom.is_some() {
+        return Role::Custom;
+    }
     if let (Some(name), Some(span)) = (node.attributes.text(Key::Type), node.attributes.span(Key::Type)) {
         if let Some(role) = of_type(&name) {
             return role;

@@ -31,7 +31,7 @@ pub fn load(path: &str, bytes: &[u8], files: &dyn Files) -> Loaded {
 }
 
 pub fn load_checked(path: &str, bytes: &[u8], files: &dyn Files, check: Check<'_>) -> Loaded {
-    let sources = Sources { path: path.to_owned(), ..Sources::default() };
+    let sources = Sources { path: path.to_owned(), handlers: files.handlers(), ..Sources::default() };
     let mut loaded = Loaded {
         sources,
         pipeline: None,
@@ -120,6 +120,7 @@ pub(super) fn read_graph(
     if !flat.is_versioned && cards::is_topology(&flat, references) {
         return Ok(cards::read(source, &graph, flat, references, findings));
     }
+    super::custom::hand_over(&mut flat, &graph.statements, &references.handlers());
     let mut found = std::mem::take(&mut flat.findings);
     let pipeline = if flat.is_versioned {
         versioned::build(

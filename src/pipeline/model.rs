@@ -98,6 +98,7 @@ pub enum Kind {
     Gate(Gate),
     Commit(Commit),
     Report,
+    Custom(super::Custom),
     FanOut(FanOut),
     FanIn(FanIn),
     Manager(Manager),
@@ -284,7 +285,7 @@ impl Node {
     }
 
     pub fn runs_a_program(&self) -> bool {
-        matches!(self.kind, Kind::Command(_)) || self.agent().is_some()
+        matches!(self.kind, Kind::Command(_) | Kind::Custom(_)) || self.agent().is_some()
     }
 
     pub fn child_start(&self) -> Option<NodeIndex> {

@@ -4,21 +4,27 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// How a step went. Edges and goal gates test this.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
 pub enum Outcome {
+    /// It did what it is for.
     #[default]
     Success,
+    /// It did enough to meet a goal gate.
     PartialSuccess,
+    /// It should be tried again, up to the node's `max_retries`.
     Retry,
+    /// It did not do what it is for.
     Fail,
+    /// It had nothing to do, and a goal gate's last outcome stands.
     Skipped,
     /// A node's own word, in lower case. It counts as `Fail` unless an edge names it.
     Custom(String),
 }
 
 impl Outcome {
-    pub fn from_word(word: &str) -> Self {
+    pub(crate) fn from_word(word: &str) -> Self {
         match word.trim().to_lowercase().as_str() {
             "success" | "succeeded" | "ok" => Self::Success,
             "partial_success" => Self::PartialSuccess,
@@ -29,6 +35,7 @@ impl Outcome {
         }
     }
 
+    /// The word that conditions know it by.
     pub fn as_str(&self) -> &str {
         match self {
             Self::Success => "success",
@@ -40,7 +47,7 @@ impl Outcome {
         }
     }
 
-    pub fn meets_goal(&self) -> bool {
+    pub(crate) fn meets_goal(&self) -> bool {
         matches!(self, Self::Success | Self::PartialSuccess)
     }
 }

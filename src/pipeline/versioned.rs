@@ -123,6 +123,7 @@ impl Role {
             Self::Wait => "wait",
             Self::Gate => "gate",
             Self::Commit => "commit",
+            Self::Custom => "custom",
             Self::Report => "report",
             Self::FanOut => "fan-out",
             Self::FanIn => "fan-in",

@@ -30,7 +30,7 @@ fn shape(node: &Node) -> &'static str {
         Kind::Exit => "Msquare",
         Kind::Agent(_) if !node.is_judge() => "box",
         Kind::Agent(_) | Kind::Diamond => "diamond",
-        Kind::Command(_) | Kind::Probe(_) => "parallelogram",
+        Kind::Command(_) | Kind::Probe(_) | Kind::Custom(_) => "parallelogram",
         Kind::Junction => "plaintext",
         Kind::Wait(_) => "ellipse",
         Kind::Gate(_) => "hexagon",

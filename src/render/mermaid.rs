@@ -90,7 +90,7 @@ fn brackets(node: &Node) -> (&'static str, &'static str) {
     match node.kind {
         _ if node.is_diamond() || node.is_judge() => ("{", "}"),
         Kind::Start | Kind::Exit => ("([", "])"),
-        Kind::Command(_) | Kind::Probe(_) => ("[/", "/]"),
+        Kind::Command(_) | Kind::Probe(_) | Kind::Custom(_) => ("[/", "/]"),
         Kind::Gate(_) => ("{{", "}}"),
         Kind::Commit(_) => ("[(", ")]"),
         Kind::Wait(_) | Kind::Junction | Kind::Worktree(_) => ("(", ")"),

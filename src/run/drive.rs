@@ -19,6 +19,7 @@ pub use runnable::{assign, check_runnable};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+use super::handler::Handlers;
 use super::stored::Transcript;
 use super::workspace::Workspace;
 use super::{Dossier, Event, Host, Run, Withheld};
@@ -39,6 +40,7 @@ pub type StepListener = Arc<dyn Fn(TrackId, &str) + Send + Sync>;
 #[derive(Clone)]
 pub struct Settings {
     pub agents: Agents,
+    pub handlers: Handlers,
     /// Where worktrees are made.
     pub work_folder: PathBuf,
     /// Without one, nodes run as this process does.

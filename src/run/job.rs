@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::handler::Call;
 use super::stored::Transcript;
 use crate::agent::{Assignment, Ledger, Place, Thread, Turn, consult, report};
 use crate::engine::{Context, Expectation, Report, Wanted, yielded};
@@ -21,6 +22,7 @@ pub enum Job {
         script: Arc<str>,
         facts: Vec<Field>,
     },
+    Custom(Box<Call>),
     Agent {
         stage: Stage,
         assignment: Box<Assignment>,
@@ -49,6 +51,7 @@ impl Job {
         match self {
             Self::Done(report) => (report, Transcript::default()),
             Self::Command { stage, script, facts } => command(&stage, &script, &facts).await,
+            Self::Custom(call) => call.make().await,
             Self::Agent { stage, assignment, thread, ledger, steps, valid, node } => {
                 let pipeline = valid.pipeline();
                 let judged = pipeline.node(&node).filter(|node| node.is_agent_step());

@@ -5,6 +5,7 @@ mod commit;
 mod dossier;
 mod drive;
 mod guard;
+pub mod handler;
 mod host;
 mod id;
 mod job;

@@ -21,6 +21,7 @@ mod hostile;
 mod init;
 mod inspect;
 mod interrupt;
+mod library;
 mod manual;
 mod pretend_github;
 mod project;

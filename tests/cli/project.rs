@@ -53,6 +53,10 @@ impl Project {
         )
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     /// The same person in another folder.
     pub fn within(&self, folder: &str) -> Self {
         Self { home: self.home.clone(), folder: self.folder.join(folder), _temporary: None }

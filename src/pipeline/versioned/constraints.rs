@@ -27,7 +27,8 @@ pub fn check(flat: &Flat<'_>, roles: &[Role], header: Span) -> Vec<Finding> {
 
 fn misplaced(node: &FlatNode<'_>, role: Role) -> impl Iterator<Item = Finding> {
     node.attributes.spans().filter_map(move |(key, span)| {
-        let holders = versioned::holders(key).filter(|holders| !holders.contains(&role))?;
+        let holders =
+            versioned::holders(key).filter(|holders| role != Role::Custom && !holders.contains(&role))?;
         let (name, id) = (versioned::name(key), quoted(node.id));
         Some(if role == Role::Probe && holders[0] == Role::Command {
             (Rule::ATTRIBUTE_VALUE.at(span, format!("{id} has `probes`, which excludes `{name}`")))

@@ -69,6 +69,10 @@ impl<H: Host> Driver<'_, H> {
                     facts: node.yields.clone(),
                 });
             }
+            Kind::Custom(custom) => {
+                let (stage, track) = (self.stage(id)?, &self.engine.state().tracks[id]);
+                return self.settings.handlers.job(self.run, node, custom, track, stage);
+            }
             Kind::Commit(step) if step.writer.is_some() => Some(self.run.diff_for(self.repo, step)?),
             _ => None,
         };

@@ -67,6 +67,7 @@ impl Forge {
     async fn resume(&self, run: &mut Run) {
         let settings = Settings {
             agents: crate::agent::Agents::default(),
+            handlers: Default::default(),
             work_folder: self.work_folder.path().into(),
             secrets: Secrets::new(["made-up-secret".into()]),
             sandbox: None,

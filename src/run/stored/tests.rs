@@ -92,6 +92,7 @@ impl Place {
         let answer = Answer { selection, text: "planted-feedback".into(), by: "bob".into() };
         let settings = Settings {
             agents: Agents::of_bot(Some(AGENT.into())),
+            handlers: Default::default(),
             work_folder: self.0.path().join("work"),
             secrets: Secrets::default(),
             sandbox: None,
