@@ -3,6 +3,7 @@
 //! A failed step or a refused command is a value, not an error.
 
 use std::fmt;
+use std::time::Duration;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -13,11 +14,12 @@ pub struct Error {
     message: String,
     hint: Option<String>,
     cause: Option<Cause>,
+    passes_in: Option<Duration>,
 }
 
 impl Error {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), hint: None, cause: None }
+        Self { message: message.into(), hint: None, cause: None, passes_in: None }
     }
 
     /// Adds the next step for whoever reads the error.
@@ -33,6 +35,24 @@ impl Error {
     /// Says where the error was met.
     pub fn on(self, place: &str) -> Self {
         Self { message: format!("{} on {place}", self.message), ..self }
+    }
+
+    /// Marks trouble that may go away by itself, such as an outage.
+    pub(crate) fn passing(self) -> Self {
+        self.passing_in(Duration::ZERO)
+    }
+
+    /// The same, for trouble that will last at least this long, such as a rate limit.
+    pub(crate) fn passing_in(self, wait: Duration) -> Self {
+        Self { passes_in: Some(wait), ..self }
+    }
+
+    pub(crate) fn may_pass(&self) -> bool {
+        self.passes_in.is_some()
+    }
+
+    pub(crate) fn may_pass_in(&self) -> Option<Duration> {
+        self.passes_in
     }
 
     pub fn next_step(&self) -> Option<&str> {

@@ -1,7 +1,7 @@
 //! One repository as the bot works on it: the forge's side, and the mirror on this machine.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
 use tokio::sync::Mutex;
@@ -15,8 +15,8 @@ use super::sweep::Memory;
 use super::{Bot, Errand, Outfit, Topic};
 use crate::error::{Error, Result};
 use crate::forge::{Forge, RepoName, Repository, User};
-use crate::git::{Checkup, Identity, Pushed, Repo, Sha, Update, branch_ref};
-use crate::run::Run;
+use crate::git::{Checkup, Identity, Repo, Sha, branch_ref};
+use crate::run::RunId;
 use crate::text::{one_line, quoted};
 
 /// GitHub advises at most six pushes a minute to a repository.
@@ -35,6 +35,25 @@ pub struct Station {
     pub opening_issue: Mutex<()>,
     pub caller: Caller,
     pub calls: Mutex<Calls>,
+    working: std::sync::Mutex<Vec<Weak<RunId>>>,
+}
+
+impl Station {
+    /// Notes that a worker in this process has the run, for as long as the result is kept.
+    pub fn working_on(&self, run: &RunId) -> Arc<RunId> {
+        let (mut working, run) = (self.working(), Arc::new(run.clone()));
+        working.retain(|other| other.strong_count() > 0);
+        working.push(Arc::downgrade(&run));
+        run
+    }
+
+    pub fn is_working_on(&self, run: &RunId) -> bool {
+        self.working().iter().filter_map(Weak::upgrade).any(|other| *other == *run)
+    }
+
+    fn working(&self) -> MutexGuard<'_, Vec<Weak<RunId>>> {
+        self.working.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 #[derive(Clone)]
@@ -68,15 +87,16 @@ impl Bot {
     /// Drops the mirror of a repository that now has another name, once no run needs it.
     pub(super) async fn forget(&self, old_name: &RepoName) {
         if self.shifts.lock().await.keys().all(|(repo, _)| repo != old_name) {
+            self.stations.lock().await.remove(old_name);
             // Whatever is left is swept, and so comes here again.
             let _ = std::fs::remove_dir_all(self.outfit.mirrors.join(format!("{old_name}.git")));
         }
     }
 
-    /// The repositories that an App is installed on, or else those that the bot has worked on before.
-    pub async fn known_repositories(&self) -> Result<Vec<RepoName>> {
+    /// Names the repositories that an App is installed on, or else those that the bot has worked on before.
+    pub async fn known_repositories(&self, found: &(dyn Fn(RepoName) + Sync)) -> Result<()> {
         if self.me().await?.is_bot {
-            return self.outfit.account.installed_on().await;
+            return self.outfit.account.installed_on(found).await;
         }
         let entries = |folder| std::fs::read_dir(folder).into_iter().flatten().flatten();
         let mirrors = entries(self.outfit.mirrors.clone()).flat_map(|owner| entries(owner.path()));
@@ -85,7 +105,8 @@ impl Bot {
                 mirror.path().strip_prefix(&self.outfit.mirrors).ok()?.to_str()?.strip_suffix(".git")?,
             )
         };
-        Ok(mirrors.filter_map(name).collect())
+        mirrors.filter_map(name).for_each(found);
+        Ok(())
     }
 }
 
@@ -104,36 +125,6 @@ impl Desk {
 
     pub fn can_sign(&self) -> bool {
         self.outfit.signing_key.is_some() || self.forge.signs_commits()
-    }
-
-    /// Fetches the refs that match, and returns them as the forge has them now.
-    pub async fn fetch(&self, mut patterns: Vec<String>) -> Result<Refs> {
-        patterns.sort();
-        patterns.dedup();
-        self.mirror.fetch(&self.forge.git_access().await?, &patterns)
-    }
-
-    /// The same refs, with nothing fetched.
-    pub async fn list_refs(&self, patterns: &[String]) -> Result<Refs> {
-        self.mirror.remote_refs(&self.forge.git_access().await?, patterns)
-    }
-
-    pub async fn fetch_branch(&self, branch: &str) -> Result<Option<Sha>> {
-        Ok(self.fetch(vec![branch_ref(branch)]).await?.remove(&branch_ref(branch)))
-    }
-
-    pub async fn branch_tip(&self, branch: &str) -> Result<Option<Sha>> {
-        Ok(self.list_refs(&[branch_ref(branch)]).await?.remove(&branch_ref(branch)))
-    }
-
-    /// A worktree cannot reach the forge, so it needs these before it is made.
-    pub async fn fetch_lfs(&self, run: &Run) -> Result<()> {
-        self.mirror.fetch_lfs(&self.forge.git_access().await?, run.checkpoint.work.files).await
-    }
-
-    pub async fn push(&self, updates: &[Update]) -> Result<Pushed> {
-        metrics::counter!("attractor_pushes_total").increment(1);
-        self.mirror.push(&self.forge.git_access().await?, updates).await
     }
 
     /// Books the repository's next free moment for a push that can wait.

@@ -1,12 +1,16 @@
 //! Turns errands into work: one look at a time for each repository, and a thread for each run.
 
+mod lanes;
+mod retry;
+
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
+use futures_util::stream::{self, StreamExt};
 use jiff::Timestamp;
 use tokio::runtime::Handle;
-use tokio::sync::Semaphore;
+use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
@@ -14,14 +18,11 @@ use tracing::Instrument;
 use super::{Assignment, Attended, Bot, Errand, Standing};
 use crate::error::{Attempt, Error, Result};
 use crate::forge::RepoName;
+use lanes::Lanes;
+use retry::Streak;
 
-/// A look that fails is tried again after each of these pauses, and then at the last, until a day has gone.
-const RETRY_SECONDS: [u64; 6] = [1, 5, 30, 120, 600, 1800];
-const MOST_FAILURES: usize = 52;
-/// A job pays for its waiting, and the next sweep tries again.
-const MOST_FAILURES_IN_A_JOB: usize = 2;
-/// Well under the 100 requests at once that GitHub allows.
-const MOST_LOOKS: usize = 16;
+/// Then a later round lists the repositories that this one has not come to.
+const TO_LIST_REPOSITORIES: Duration = Duration::from_mins(5);
 
 type Turn = tokio::sync::Mutex<()>;
 
@@ -29,7 +30,7 @@ pub struct Dispatcher {
     pub bot: Bot,
     stop: CancellationToken,
     tasks: TaskTracker,
-    looks: Semaphore,
+    lanes: Lanes,
     book: Mutex<Book>,
 }
 
@@ -64,14 +65,20 @@ impl Ledger {
 
 struct Alarm {
     sleeper: tokio::task::AbortHandle,
-    /// How many looks in a row have failed.
-    failures: usize,
+    streak: Streak,
+    /// The look was refused outright, as at a repository that is deleted. Asking sooner would waste rate limit.
+    is_refused: bool,
 }
 
 impl Dispatcher {
     pub fn new(bot: Bot, stop: CancellationToken) -> Arc<Self> {
-        let (tasks, looks) = (TaskTracker::new(), Semaphore::new(MOST_LOOKS));
-        Arc::new(Self { bot, stop, tasks, looks, book: Mutex::default() })
+        Arc::new(Self {
+            bot,
+            stop,
+            tasks: TaskTracker::new(),
+            lanes: Lanes::default(),
+            book: Mutex::default(),
+        })
     }
 
     /// Waits until no look and no run is under way.
@@ -83,14 +90,22 @@ impl Dispatcher {
 
     /// Sweeps `named`, and every other repository that the bot knows of, now and after each `interval`.
     pub async fn keep_sweeping(self: Arc<Self>, named: Vec<RepoName>, interval: Duration) {
-        loop {
-            let known = self.bot.known_repositories().await;
-            let known = known.inspect_err(|trouble| tracing::error!("{}", self.bot.describe(trouble)));
-            for repo in named.iter().cloned().chain(known.unwrap_or_default()) {
-                self.notify(Errand::sweep(repo));
+        let sweep = |repo| {
+            let errand = Errand::sweep(repo);
+            if !self.book().alarms.get(&errand).is_some_and(|alarm| alarm.is_refused) {
+                self.notify(errand);
             }
-            tokio::time::sleep(interval).await;
-        }
+        };
+        let round = async |()| {
+            named.iter().cloned().for_each(sweep);
+            let listing = tokio::time::timeout(TO_LIST_REPOSITORIES, self.bot.known_repositories(&sweep));
+            if let Err(trouble) = listing.await.trying_to("list the repositories").flatten() {
+                tracing::error!("{}", self.bot.describe(&trouble));
+            }
+        };
+        // Rounds overlap, so that one installation which never answers delays no other.
+        let later = stream::repeat(interval).then(tokio::time::sleep);
+        stream::iter([()]).chain(later).for_each_concurrent(None, round).await;
     }
 
     pub fn notify(self: &Arc<Self>, errand: Errand) {
@@ -102,12 +117,16 @@ impl Dispatcher {
         book.turns.insert(errand.repo.clone(), Arc::downgrade(&turn));
         let this = Arc::clone(self);
         self.tasks.spawn(async move {
-            let _turn = (turn.lock().await, this.looks.acquire().await);
-            this.book().queued.remove(&errand);
-            if !this.stop.is_cancelled() {
-                let span = tracing::info_span!("look", at = %errand);
-                this.look(errand).instrument(span).await;
-            }
+            let _turn = turn.lock().await;
+            let has_failed = this.book().alarms.get(&errand).is_some_and(|alarm| alarm.streak.failures > 0);
+            let look = async {
+                this.book().queued.remove(&errand);
+                if !this.stop.is_cancelled() {
+                    let span = tracing::info_span!("look", at = %errand);
+                    this.look(errand).instrument(span).await;
+                }
+            };
+            this.lanes.admit(has_failed, look).await;
         });
     }
 
@@ -124,12 +143,13 @@ impl Dispatcher {
     async fn look(self: &Arc<Self>, errand: Errand) {
         let looked_at = errand.clone();
         let attended = self.on_own_thread(async move |bot| bot.attend(&looked_at).await).await;
+        let is_refused = attended.as_ref().is_err_and(|trouble| !trouble.may_pass());
         let Attended { assignments, errands, look_again_at, troubles, needs, found, refusal, .. } =
             attended.unwrap_or_else(|trouble| Attended { troubles: vec![trouble], ..Attended::default() });
         troubles.iter().for_each(|trouble| tracing::error!("{}", self.bot.describe(trouble)));
         let result = if troubles.is_empty() { "done" } else { "failed" };
         metrics::counter!("attractor_looks_total", "result" => result).increment(1);
-        self.set_alarm(errand.clone(), look_again_at, !troubles.is_empty());
+        self.set_alarm(errand.clone(), look_again_at, &troubles, is_refused);
         self.record(|ledger| {
             ledger.troubles.retain(|(of, _)| of.as_ref() != Some(&errand));
             ledger.troubles.extend(troubles.into_iter().map(|trouble| (Some(errand.clone()), trouble)));
@@ -156,34 +176,39 @@ impl Dispatcher {
         });
     }
 
-    fn set_alarm(self: &Arc<Self>, errand: Errand, wanted: Option<Timestamp>, has_failed: bool) {
+    fn set_alarm(
+        self: &Arc<Self>,
+        errand: Errand,
+        wanted: Option<Timestamp>,
+        troubles: &[Error],
+        is_refused: bool,
+    ) {
         let mut book = self.book();
         let earlier = book.alarms.remove(&errand).inspect(|alarm| alarm.sleeper.abort());
-        let failures = if has_failed { earlier.map_or(0, |alarm| alarm.failures) + 1 } else { 0 };
+        let mut streak = earlier.map(|alarm| alarm.streak).unwrap_or_default();
         // A job holds its runner for no deadline, slot or lease: those are for a later job's sweep.
         let is_job = self.bot.outfit.door.job().is_some();
-        let retry = (1..=if is_job { MOST_FAILURES_IN_A_JOB } else { MOST_FAILURES })
-            .contains(&failures)
-            .then(|| RETRY_SECONDS[failures.min(RETRY_SECONDS.len()) - 1]);
         let wanted = wanted.filter(|_| !is_job).map(|time| crate::engine::time_until(time, Timestamp::now()));
-        let Some(pause) = wanted.into_iter().chain(retry.map(Duration::from_secs)).min() else { return };
+        let Some(pause) = wanted.into_iter().chain(streak.count(troubles, is_job)).min() else { return };
         let (this, due) = (Arc::clone(self), errand.clone());
         let sleeper = self.tasks.spawn(async move {
             if this.stop.run_until_cancelled(tokio::time::sleep(pause)).await.is_some() {
                 this.notify(due);
             }
         });
-        book.alarms.insert(errand, Alarm { sleeper: sleeper.abort_handle(), failures });
+        book.alarms.insert(errand, Alarm { sleeper: sleeper.abort_handle(), streak, is_refused });
     }
 
-    /// Git blocks, so the bot's work must stay off the threads that answer requests.
+    /// Git blocks, so the bot's work must stay off the threads that answer requests. It stays out of the
+    /// runtime's pool for blocking work too, which long runs would fill and which they themselves need.
     async fn on_own_thread<T: Send + 'static>(
         self: &Arc<Self>,
         work: impl AsyncFnOnce(&Bot) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (this, runtime, span) = (Arc::clone(self), Handle::current(), tracing::Span::current());
-        tokio::task::spawn_blocking(move || runtime.block_on(work(&this.bot).instrument(span)))
-            .await
-            .trying_to("finish the work")?
+        let (sender, result) = oneshot::channel();
+        let thread = move || sender.send(runtime.block_on(work(&this.bot).instrument(span))).is_ok();
+        std::thread::Builder::new().spawn(thread).trying_to("start a thread")?;
+        result.await.trying_to("finish the work")?
     }
 }

@@ -41,6 +41,8 @@ pub struct Place {
 pub struct Lease {
     run: RunId,
     place: Place,
+    /// Where the pushes since then that had no answer would have left the refs. One may have landed, or still may.
+    unanswered: Vec<Place>,
     terms: Terms,
     pub period: Duration,
     /// For the next renewal.
@@ -94,7 +96,7 @@ impl Lease {
         let (spent_usd, receipts) = (run.state().spent.usd, run.checkpoint.receipts.clone());
         let worker = format!("{:016x}", fastrand::u64(..));
         let terms = Terms { worker, expires: Timestamp::MIN, attempt, spent_usd, receipts };
-        Self { run: run.manifest.run.clone(), place, terms, period, spent_usd }
+        Self { run: run.manifest.run.clone(), place, unanswered: Vec::new(), terms, period, spent_usd }
     }
 
     pub fn place(&self) -> &Place {
@@ -111,7 +113,8 @@ impl Lease {
     }
 
     pub async fn is_still_ours(&self, commons: &impl Commons) -> Result<bool> {
-        Ok(commons.tip(&self.run.lease_ref()).await? == self.place.lease)
+        let now = commons.tip(&self.run.lease_ref()).await?;
+        Ok(self.unanswered.iter().chain([&self.place]).any(|place| place.lease == now))
     }
 
     /// Takes the run. One that is to work also takes the place that follows `admission`, in the same push.
@@ -203,18 +206,28 @@ impl Lease {
         let names = [self.run.lease_ref(), from.name.clone()];
         let (old, new) = ([from.lease, from.tip], [lease, Some(tip)]);
         let own = (0..2).map(|at| Update { name: names[at].clone(), from: old[at], to: new[at] });
+        let to = Place { name: from.name.clone(), tip: Some(tip), lease };
+        self.unanswered.push(to.clone());
         let pushed = commons.swap(&own.chain(others.iter().cloned()).collect::<Vec<_>>()).await;
         if !matches!(pushed, Ok(Pushed::Done)) {
             // The refs tell a lost reply from a lost race, and both from a refusal.
             let refs = commons.tips(&names).await?;
             match (names.map(|name| refs.get(&name).copied()), pushed) {
                 (now, _) if now == new => {}
-                (now, _) if now != old => return Ok(Stored::Lost),
+                (now, _) if now != old => {
+                    let landed =
+                        self.unanswered.iter().find(|place| [place.lease, place.tip] == now).cloned();
+                    let Some(landed) = landed else { return Ok(Stored::Lost) };
+                    // A bare renewal must not take back a checkpoint that has landed.
+                    let tip = landed.tip.filter(|_| from.tip == Some(tip)).unwrap_or(tip);
+                    self.place = landed.clone();
+                    return Box::pin(self.push(commons, landed, lease, tip, others)).await;
+                }
                 (_, Ok(Pushed::Refused(why))) => return Ok(Stored::Refused(why)),
                 (_, other) => drop(other?),
             }
         }
-        self.place = Place { name: from.name, tip: Some(tip), lease };
+        (self.place, self.unanswered) = (to, Vec::new());
         Ok(Stored::Done)
     }
 }

@@ -17,6 +17,7 @@ mod inert;
 mod lease;
 mod look;
 mod marker;
+mod remote;
 mod say;
 mod stock;
 mod subject;

@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::decide::{LIFETIME, Usage};
 use super::desk::{Desk, Refs};
 use super::lease::{Place, Terms};
 use super::subject::Subject;
 use crate::error::{Error, Result};
+use crate::git::Sha;
 use crate::run::{RunId, Summary};
+
+const TIME_TO_RENEW: SignedDuration = SignedDuration::from_secs(30);
 
 pub struct Stocked {
     pub place: Place,
@@ -39,14 +42,24 @@ impl Desk {
                 place: Place { name: name.clone(), tip: Some(tip), lease },
                 summary: self.trusted(id, tip).inspect_err(|_| self.station.checkup.doubt()),
                 stored_at: self.mirror.time_of(tip).unwrap_or(Timestamp::MIN),
-                lease: lease.map(|commit| Terms::at(&self.mirror, commit)),
+                lease: lease.map(|commit| self.terms(id, commit)),
             });
         }
         runs
     }
 
+    /// An outage may have kept our own worker from renewing. To take its run would throw its work away.
+    fn terms(&self, id: &RunId, commit: Sha) -> Terms {
+        let mut terms = Terms::at(&self.mirror, commit);
+        let now = Timestamp::now();
+        if terms.expires <= now && self.station.is_working_on(id) {
+            terms.expires = now + TIME_TO_RENEW;
+        }
+        terms
+    }
+
     /// Anyone who can push can write these refs, or copy a genuine run to them from elsewhere.
-    fn trusted(&self, id: &RunId, tip: crate::git::Sha) -> Result<Summary> {
+    fn trusted(&self, id: &RunId, tip: Sha) -> Result<Summary> {
         let summary = Summary::read_sealed(&self.mirror, tip, &self.outfit.state_key)?;
         let repository = summary.manifest.origin.commission().map(|commission| commission.repository);
         if summary.manifest.run != *id || repository != Some(self.repository.id) {

@@ -1,7 +1,7 @@
 //! The bot's account on one forge.
 
 use std::net::IpAddr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use http::StatusCode;
 use serde_json::{Value, json};
@@ -84,11 +84,11 @@ impl Account {
         self.me.get_or_try_init(|| self.look_up_identity()).await.cloned()
     }
 
-    /// Every repository of every installation of an App. A token has none.
-    pub async fn installed_on(&self) -> Result<Vec<RepoName>> {
+    /// Names every repository of every installation of an App, each as soon as it is known. A token has none.
+    pub async fn installed_on(&self, found: &(dyn Fn(RepoName) + Sync)) -> Result<()> {
         match &self.access {
-            Access::Token(_) => Ok(Vec::new()),
-            Access::App(app) => app.repositories().await,
+            Access::Token(_) => Ok(()),
+            Access::App(app) => app.repositories(found).await,
         }
     }
 
@@ -102,7 +102,7 @@ impl Account {
             Access::Token(client) => client.clone(),
             Access::App(app) => app.client(Scope::Repository(repo.clone())),
         };
-        Rest { account: self.clone(), client, repo: repo.clone() }
+        Rest { account: self.clone(), client, repo: repo.clone(), renamed: OnceLock::new() }
     }
 
     /// Someone of whom only the login and the id are known.

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use futures_util::stream::{self, StreamExt};
+use http::StatusCode;
 use jiff::{SignedDuration, Timestamp};
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use serde::{Deserialize, Serialize};
@@ -13,7 +15,7 @@ use tokio::sync::{Mutex, OnceCell};
 
 use super::client::Client;
 use super::connection::{Connection, Issuer, Pass};
-use super::failure::Expected;
+use super::failure::{Answer, Expected};
 use super::http::segment;
 use super::{RepoName, wire};
 use crate::error::{Attempt, Error, Result};
@@ -29,11 +31,15 @@ const WANTED: [(&str, &str); 7] = [
     ("statuses", "read"),
 ];
 
+const INSTALLATIONS_AT_ONCE: usize = 16;
+
 pub struct App {
     /// Acts as the App itself, which can do little but make tokens.
     own: Client,
     profile: OnceCell<Profile>,
     tokens: Mutex<HashMap<Scope, Arc<Slot>>>,
+    /// A token cannot be asked for by a name that its repository no longer has.
+    ids: Mutex<HashMap<RepoName, u64>>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -59,7 +65,14 @@ struct Installation {
 
 #[derive(Deserialize, Serialize)]
 struct Repositories {
-    repositories: Vec<wire::Named>,
+    repositories: Vec<Listed>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct Listed {
+    full_name: String,
+    #[serde(default)]
+    archived: bool,
 }
 
 #[derive(Deserialize)]
@@ -71,7 +84,7 @@ struct Minted {
 impl App {
     pub fn new(connection: Arc<Connection>, id: &str, pem: &str) -> Result<Self> {
         let own = Client { connection, issuer: Arc::new(Signer::new(id, pem)?), viewer: String::new() };
-        Ok(Self { own, profile: OnceCell::new(), tokens: Mutex::default() })
+        Ok(Self { own, profile: OnceCell::new(), tokens: Mutex::default(), ids: Mutex::default() })
     }
 
     pub fn client(self: &Arc<Self>, scope: Scope) -> Client {
@@ -92,9 +105,12 @@ impl App {
 
     /// The account that the App acts through. Only an installation's token can look it up, and any will do.
     pub async fn user(self: &Arc<Self>, login: &str) -> Result<Option<wire::User>> {
-        let (route, mut user) = (format!("/users/{}", segment(login)), Ok(None));
-        for installation in self.installations().await? {
-            user = self.client(Scope::Listing(installation)).get(&route).await.if_visible();
+        let (route, mut user) = (&format!("/users/{}", segment(login)), Ok(None));
+        let ask = |id| async move { self.client(Scope::Listing(id)).get(route).await.if_visible() };
+        let installations = stream::iter(self.installations().await?);
+        let mut answers = installations.map(ask).buffer_unordered(INSTALLATIONS_AT_ONCE);
+        while let Some(answer) = answers.next().await {
+            user = answer;
             if user.is_ok() {
                 break;
             }
@@ -102,22 +118,25 @@ impl App {
         user
     }
 
-    pub async fn repositories(self: &Arc<Self>) -> Result<Vec<RepoName>> {
-        let mut names = Vec::new();
-        for installation in self.installations().await? {
-            let client = self.client(Scope::Listing(installation));
+    /// An installation that is limited, slow or just removed must not stop the service to all the others.
+    pub async fn repositories(self: &Arc<Self>, found: &(dyn Fn(RepoName) + Sync)) -> Result<()> {
+        let list = |id| async move {
+            let client = self.client(Scope::Listing(id));
             match client.list_in("/installation/repositories", |page: Repositories| page.repositories).await {
-                Ok(found) => names.extend(found.iter().filter_map(|repo| RepoName::parse(&repo.full_name))),
-                // One that is limited, or was just removed, must not stop the service to all the others.
+                Ok(all) => (all.iter().filter(|repo| !repo.archived))
+                    .filter_map(|repo| RepoName::parse(&repo.full_name))
+                    .for_each(found),
                 Err(failure) => {
-                    tracing::warn!(
-                        "skipping installation {installation}: {}",
-                        Error::from(failure).in_full()
-                    );
+                    tracing::warn!("skipping installation {id}: {}", Error::from(failure).in_full())
                 }
             }
-        }
-        Ok(names)
+        };
+        stream::iter(self.installations().await?).for_each_concurrent(INSTALLATIONS_AT_ONCE, list).await;
+        Ok(())
+    }
+
+    pub async fn note_id(&self, repo: &RepoName, id: u64) {
+        self.ids.lock().await.insert(repo.clone(), id);
     }
 
     async fn installations(&self) -> Result<Vec<u64>> {
@@ -139,16 +158,27 @@ impl App {
 
     /// The installation is looked up each time, as a repository can pass from one to another.
     async fn mint(&self, scope: &Scope) -> Result<(Pass, Timestamp)> {
-        let (id, request) = match scope {
-            Scope::Listing(id) => (*id, json!({ "permissions": narrowed(&BTreeMap::new()) })),
-            Scope::Repository(repo) => {
-                let Installation { id, permissions, .. } = self.installation_on(repo).await?;
-                (id, json!({ "repositories": [repo.name()], "permissions": narrowed(&permissions) }))
+        let repo = match scope {
+            Scope::Listing(id) => {
+                return Ok(self.token(*id, json!({ "permissions": narrowed(&BTreeMap::new()) })).await?);
             }
+            Scope::Repository(repo) => repo,
         };
-        let Minted { token, expires_at } =
-            self.own.post(&format!("/app/installations/{id}/access_tokens"), &request).await?;
-        Ok((Pass { token, installation: Some(id) }, expires_at))
+        let Installation { id, permissions, .. } = self.installation_on(repo).await?;
+        let (permissions, known) = (narrowed(&permissions), self.ids.lock().await.get(repo).copied());
+        let by_name = self.token(id, json!({ "repositories": [repo.name()], "permissions": permissions }));
+        match (by_name.await, known) {
+            (Err(refusal), Some(known)) if refusal.status == Some(StatusCode::UNPROCESSABLE_ENTITY) => {
+                Ok(self.token(id, json!({ "repository_ids": [known], "permissions": permissions })).await?)
+            }
+            (minted, _) => Ok(minted?),
+        }
+    }
+
+    async fn token(&self, installation: u64, request: Value) -> Answer<(Pass, Timestamp)> {
+        let route = format!("/app/installations/{installation}/access_tokens");
+        let Minted { token, expires_at } = self.own.post(&route, &request).await?;
+        Ok((Pass { token, installation: Some(installation) }, expires_at))
     }
 
     async fn slot(&self, scope: &Scope) -> Arc<Slot> {

@@ -13,7 +13,7 @@ use super::cache::{Extent, Kept};
 use super::connection::{Connection, Issuer, Outcome, Paging};
 use super::failure::{Answer, Failure};
 use super::http::{Reply, Request};
-use super::policy::{TRIES, backoff};
+use super::patience::Tries;
 use crate::error::{Attempt, Error, Result};
 
 const MOST_PAGES: usize = 200;
@@ -82,18 +82,16 @@ impl Client {
         look: impl Fn() -> Look,
     ) -> Answer<T> {
         let request = Request { method, route, body: Some(body), etag: None, keeps_last: None };
-        let mut tries = 0;
+        let mut tries = Tries::begin();
         loop {
             let error = match self.connection.exchange(&request, &*self.issuer).await? {
                 Outcome::Known(reply) => return understand(&request, &reply),
                 Outcome::Unknown(error) => error,
             };
-            tries += 1;
-            tokio::time::sleep(backoff(tries)).await;
-            match look().await.map_err(|unseen| unseen.about(format_args!("{error}, and then")))? {
+            let (lead, next) = (format!("{error}, and then"), tries.after(error).await);
+            match look().await.map_err(|unseen| unseen.about(lead))? {
                 Some(made) => return Ok(made),
-                None if tries == TRIES => return Err(error.into()),
-                None => {}
+                None => next?,
             }
         }
     }
@@ -113,10 +111,12 @@ impl Client {
             let (page, before) = (open(page), items.len());
             // A full page that was the last keeps its ETag when the list grows.
             let is_full = page.len() == size;
+            // A forge may leave out what the bot cannot see after it has cut the page.
+            let is_gap = page.is_empty() && extent.has_next;
             items.extend(page.into_iter().filter(|item| seen.insert(json!(item).to_string())));
             // Gitea gives some lists a count and no link, and sends others whole for every page.
             let is_short = extent.total.is_some_and(|total| total > items.len() as u64);
-            let goes_on = items.len() > before && (extent.has_next || is_full || is_short);
+            let goes_on = is_gap || items.len() > before && (extent.has_next || is_full || is_short);
             if !goes_on || items[before..].iter().any(&is_far_enough) {
                 return Ok(items);
             }
@@ -146,13 +146,11 @@ impl Client {
     }
 
     async fn insist(&self, request: &Request<'_>) -> Result<Reply> {
-        let mut tries = 0;
+        let mut tries = Tries::begin();
         loop {
-            tries += 1;
             match self.connection.exchange(request, &*self.issuer).await? {
                 Outcome::Known(reply) => return Ok(reply),
-                Outcome::Unknown(error) if tries == TRIES => return Err(error),
-                Outcome::Unknown(_) => tokio::time::sleep(backoff(tries)).await,
+                Outcome::Unknown(error) => tries.after(error).await?,
             }
         }
     }

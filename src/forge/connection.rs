@@ -4,18 +4,22 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
+use http::StatusCode;
 use tokio::sync::Mutex;
 
 use super::cache::Cache;
 use super::failure::Failure;
 use super::http::{Http, Reply, Request};
-use super::policy::{self, LONGEST_WAIT, TRIES, Verdict};
+use super::patience::{TRIES, Tries};
+use super::policy::{self, Verdict};
 use crate::error::{Error, Result};
 use crate::text::elapsed;
 
 const CACHE_BYTES: usize = 16 << 20;
 /// Enough for a request to arrive.
 const REQUEST_LIFE: Duration = Duration::from_mins(1);
+/// GitHub may refuse a new token until all of its servers have heard of it.
+const TO_LEARN_A_TOKEN: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub struct Pass {
@@ -49,7 +53,7 @@ pub struct Connection {
     http: Http,
     pub paging: Paging,
     pub cache: Mutex<Cache>,
-    silences: Mutex<HashMap<Option<u64>, Silence>>,
+    silences: Mutex<HashMap<Allowance, Silence>>,
 }
 
 /// How to ask for the largest page.
@@ -57,6 +61,13 @@ pub struct Connection {
 pub struct Paging {
     pub parameter: &'static str,
     pub size: usize,
+}
+
+/// What one rate limit covers.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Allowance {
+    installation: Option<u64>,
+    is_graphql: bool,
 }
 
 struct Silence {
@@ -78,38 +89,41 @@ impl Connection {
 
     /// Repeats only a request that the forge turned away, so it is safe for any method.
     pub async fn exchange(&self, request: &Request<'_>, issuer: &dyn Issuer) -> Result<Outcome> {
-        let (mut limits, mut is_renewed) = (0, false);
+        let (mut limits, mut refusals) = (Tries::begin(), 0);
         loop {
             let pass = issuer.pass(REQUEST_LIFE).await?;
-            if let Some(wait) = self.silence_left(&pass).await {
-                if wait > LONGEST_WAIT || limits >= TRIES {
-                    return Err(limited(request, wait));
-                }
-                tokio::time::sleep(wait).await;
+            let allowance = Allowance { installation: pass.installation, is_graphql: request.is_graphql() };
+            if let Some(wait) = self.silence_left(allowance).await {
+                limits.after(limited(request, wait)).await?;
                 continue;
             }
             let reply = match self.http.send(request, &pass.token).await {
                 Ok(reply) => reply,
                 Err(error) => return Ok(Outcome::Unknown(error)),
             };
-            let verdict = policy::judge(&request.method, &reply);
-            self.heed(&pass, &reply, verdict).await;
+            let verdict = policy::judge(request, &reply);
+            self.heed(allowance, &reply, verdict).await;
+            let may_be_too_new = reply.status == StatusCode::UNAUTHORIZED && pass.installation.is_some();
             match verdict {
-                Verdict::Limited => limits += 1,
-                Verdict::Unauthorised if !is_renewed && issuer.withdraw(&pass).await => is_renewed = true,
-                Verdict::Unknown => return Ok(Outcome::Unknown(Failure::of(request, &reply).into())),
+                Verdict::Limited => {}
+                Verdict::Unauthorised if refusals == 0 && issuer.withdraw(&pass).await => refusals += 1,
+                Verdict::Unauthorised if may_be_too_new && refusals < TRIES => {
+                    tokio::time::sleep(TO_LEARN_A_TOKEN * refusals).await;
+                    refusals += 1;
+                }
+                Verdict::Unknown => return Ok(Outcome::Unknown(unanswered(request, &reply))),
                 Verdict::Final | Verdict::Unauthorised => return Ok(Outcome::Known(reply)),
             }
         }
     }
 
-    async fn silence_left(&self, pass: &Pass) -> Option<Duration> {
-        self.silences.lock().await.get(&pass.installation)?.until.checked_duration_since(Instant::now())
+    async fn silence_left(&self, allowance: Allowance) -> Option<Duration> {
+        self.silences.lock().await.get(&allowance)?.until.checked_duration_since(Instant::now())
     }
 
-    async fn heed(&self, pass: &Pass, reply: &Reply, verdict: Verdict) {
+    async fn heed(&self, allowance: Allowance, reply: &Reply, verdict: Verdict) {
         let (mut silences, now) = (self.silences.lock().await, Instant::now());
-        let last = silences.get(&pass.installation);
+        let last = silences.get(&allowance);
         // A request that was already under way neither ends a silence nor counts as pressing on.
         if last.is_some_and(|last| last.until > now) {
             return;
@@ -118,9 +132,9 @@ impl Connection {
         match policy::silence(reply, verdict, strikes) {
             Some(wait) => {
                 tracing::warn!("the forge wants no requests for {}", elapsed(wait));
-                silences.insert(pass.installation, Silence { until: now + wait, strikes: strikes + 1 })
+                silences.insert(allowance, Silence { until: now + wait, strikes: strikes + 1 })
             }
-            None => silences.remove(&pass.installation),
+            None => silences.remove(&allowance),
         };
     }
 }
@@ -128,4 +142,15 @@ impl Connection {
 fn limited(request: &Request<'_>, wait: Duration) -> Error {
     Error::new(format!("the forge's rate limit holds back {request}"))
         .hint(format!("try again in {}", elapsed(wait)))
+        .passing_in(wait)
+}
+
+fn unanswered(request: &Request<'_>, reply: &Reply) -> Error {
+    let error = if reply.status.is_success() {
+        Error::new(format!("the forge's reply to {request} is not JSON"))
+            .hint("check the forge's address, and any proxy in front of it")
+    } else {
+        Failure::of(request, reply).into()
+    };
+    error.passing_in(policy::named_wait(reply).unwrap_or_default())
 }

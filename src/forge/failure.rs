@@ -5,6 +5,8 @@ use http::StatusCode;
 use super::http::{Reply, Request};
 use crate::error::{Error, Result};
 
+const ABSENT: &[StatusCode] = &[StatusCode::NOT_FOUND, StatusCode::GONE];
+
 pub type Answer<T> = Result<T, Failure>;
 
 #[derive(Debug)]
@@ -26,6 +28,10 @@ impl Failure {
         }
         Self { status: Some(reply.status), complaint, error }
     }
+
+    pub fn is_absence(&self) -> bool {
+        self.status.is_some_and(|status| ABSENT.contains(&status))
+    }
 }
 
 impl From<Error> for Failure {
@@ -45,7 +51,7 @@ pub trait Expected<T>: Sized {
 
     /// `None` where there is no such thing, or no longer.
     fn if_found(self) -> Result<Option<T>> {
-        self.unless(&[StatusCode::NOT_FOUND, StatusCode::GONE])
+        self.unless(ABSENT)
     }
 
     /// `None` also where the bot may not look.

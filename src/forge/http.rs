@@ -12,10 +12,12 @@ use jiff::fmt::rfc2822::DateTimeParser;
 use octocrab::Octocrab;
 use octocrab::service::middleware::retry::RetryConfig;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::redirect::Policy;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 use url::Url;
 
-use crate::error::{Attempt, Result};
+use crate::error::{Attempt, Error, Result};
 use crate::text::one_line;
 
 const TO_CONNECT: Duration = Duration::from_secs(10);
@@ -47,11 +49,14 @@ impl Http {
     pub fn new(api_url: &str) -> Result<Self> {
         // It fails only if one is installed already.
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+        // Octocrab's own client ignores `HTTPS_PROXY`, which git obeys. Under HTTP/2, one dead connection
+        // would fail every request.
+        let client = reqwest::Client::builder().http1_only().redirect(Policy::none());
+        let client = client.connect_timeout(TO_CONNECT).build().trying_to("set up the forge's client")?;
         Octocrab::builder()
             // Octocrab would repeat any request at once, even one that posts a comment.
             .add_retry_config(RetryConfig::None)
-            .set_connect_timeout(Some(TO_CONNECT))
-            .build()
+            .build_with_reqwest(client)
             .map(|client| Self { client, api_url: api_url.to_owned() })
             .map_err(|error| plain(&error))
             .trying_to("set up the forge's client")
@@ -66,7 +71,7 @@ impl Http {
         let status = reply.as_ref().map_or("none", |reply| reply.status.as_str()).to_owned();
         metrics::counter!("attractor_forge_requests_total", "method" => method, "status" => status)
             .increment(1);
-        reply.trying_to(format_args!("reach the forge for {request}"))
+        reply.trying_to(format_args!("reach the forge for {request}")).map_err(Error::passing)
     }
 
     /// Octocrab's own way of following would send the token again at another host's second redirect.
@@ -117,8 +122,11 @@ fn redirect(method: &Method, url: &str, reply: &Reply) -> Option<(String, bool)>
     let from = Url::parse(url).ok()?;
     let to = from.join(location).ok()?;
     let stays = to.origin() == from.origin();
-    let keeps_method =
-        matches!(reply.status, StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
+    // Gitea answers 301 to any request for a repository that has been renamed.
+    let keeps_method = matches!(
+        reply.status,
+        StatusCode::MOVED_PERMANENTLY | StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT
+    );
     (method == Method::GET || stays && keeps_method).then(|| (to.into(), stays))
 }
 
@@ -134,6 +142,12 @@ pub fn bearer(token: &str) -> Result<HeaderValue> {
 fn plain(error: &octocrab::Error) -> String {
     let causes = std::iter::successors(Some(error as &dyn std::error::Error), |cause| cause.source());
     causes.last().map(ToString::to_string).unwrap_or_default().lines().next().unwrap_or_default().to_owned()
+}
+
+impl Request<'_> {
+    pub fn is_graphql(&self) -> bool {
+        !self.route.starts_with('/') && self.route.ends_with("/graphql")
+    }
 }
 
 impl fmt::Display for Request<'_> {
@@ -152,7 +166,15 @@ impl Reply {
     }
 
     pub fn date(&self) -> Option<Timestamp> {
-        DateTimeParser::new().parse_timestamp(self.header("date")?).ok()
+        self.time("date")
+    }
+
+    pub fn time(&self, header: &str) -> Option<Timestamp> {
+        DateTimeParser::new().parse_timestamp(self.header(header)?).ok()
+    }
+
+    pub fn is_json(&self) -> bool {
+        serde_json::from_str::<IgnoredAny>(&self.body).is_ok()
     }
 
     /// The forge's own words for a refusal, or nothing.

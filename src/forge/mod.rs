@@ -14,6 +14,7 @@ mod gitea;
 mod github;
 mod http;
 mod model;
+mod patience;
 mod policy;
 mod posts;
 mod registration;
@@ -36,6 +37,7 @@ pub use model::{
     BranchRules, Comment, InlineComment, Issue, Labelling, Proposed, Pull, PullState, Push, RepoName,
     Repository, Review, Stance, User,
 };
+pub use patience::{Patience, Tries};
 pub use registration::{Registered, Registration};
 pub use threads::{NewNote, Note, ReviewThread};
 
@@ -54,7 +56,8 @@ pub enum Kind {
 #[async_trait]
 pub trait Forge: Send + Sync {
     fn clone_url(&self) -> String;
-    /// Its token lasts ten minutes or more, so ask before each use of git.
+    /// Its token lasts ten minutes or more, so ask before each use of git. If git fails, `repository`
+    /// replaces a token that was revoked, and finds the new address after a rename.
     async fn git_access(&self) -> Result<Remote>;
     fn commit_url(&self, commit: Sha) -> String;
     /// The page from which a person can open a pull request.

@@ -4,12 +4,10 @@ use std::time::Duration;
 
 use http::{Method, StatusCode};
 use jiff::Timestamp;
+use serde_json::Value;
 
-use super::http::Reply;
+use super::http::{Reply, Request};
 
-pub const TRIES: u32 = 3;
-/// A request fails at once rather than wait longer than this for a rate limit.
-pub const LONGEST_WAIT: Duration = Duration::from_mins(1);
 /// What GitHub asks for when a limit names no time.
 const UNNAMED_WAIT: Duration = Duration::from_mins(1);
 /// No limit's window is longer, so a later time is a mistake.
@@ -27,42 +25,64 @@ pub enum Verdict {
     Unauthorised,
 }
 
-pub fn judge(method: &Method, reply: &Reply) -> Verdict {
+pub fn judge(request: &Request<'_>, reply: &Reply) -> Verdict {
     // GitHub gives 403 for several things, and at times only the text tells them apart.
     let says = |words| reply.complaint().to_lowercase().contains(words);
     match reply.status {
         StatusCode::TOO_MANY_REQUESTS => Verdict::Limited,
         StatusCode::FORBIDDEN if named_wait(reply).is_some() || says("rate limit") => Verdict::Limited,
         // A token keeps the permissions that its installation had when it was made.
-        StatusCode::FORBIDDEN if method != Method::GET && says("not accessible by integration") => {
+        StatusCode::FORBIDDEN if request.method != Method::GET && says("not accessible by integration") => {
             Verdict::Unauthorised
         }
         StatusCode::UNAUTHORIZED => Verdict::Unauthorised,
         status if status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT => Verdict::Unknown,
+        status if status.is_success() && is_garbled(request, reply) => Verdict::Unknown,
+        StatusCode::OK if request.is_graphql() && is_limited_query(reply) => Verdict::Limited,
         _ => Verdict::Final,
     }
 }
 
+/// A proxy's page, or a reply that was cut short. Nothing at all must not pass for an empty list.
+fn is_garbled(request: &Request<'_>, reply: &Reply) -> bool {
+    let may_be_empty = request.method != Method::GET;
+    request.keeps_last.is_none() && !(may_be_empty && reply.body.trim().is_empty() || reply.is_json())
+}
+
+fn is_limited_query(reply: &Reply) -> bool {
+    let said: Value = serde_json::from_str(&reply.body).unwrap_or_default();
+    said["errors"][0]["type"].as_str().is_some_and(|kind| kind.starts_with("RATE_LIMIT"))
+}
+
 /// How long these credentials must now stay silent. `strikes` counts the limits just before this one.
+///
+/// A failure's `retry-after` may be about one repository, so it holds back only its own request.
 pub fn silence(reply: &Reply, verdict: Verdict, strikes: u32) -> Option<Duration> {
-    let unnamed = (verdict == Verdict::Limited).then(|| UNNAMED_WAIT * 2u32.pow(strikes.min(6)));
-    named_wait(reply).or(unnamed).map(|wait| wait.clamp(Duration::from_secs(1), WINDOW))
+    match verdict {
+        Verdict::Limited => named_wait(reply).or(Some(bounded(UNNAMED_WAIT * 2u32.pow(strikes.min(6))))),
+        _ => until_reset(reply),
+    }
 }
 
-fn named_wait(reply: &Reply) -> Option<Duration> {
-    let until_reset = || {
-        let is_spent = reply.number("x-ratelimit-remaining") == Some(0);
-        let reset = reply.number("x-ratelimit-reset").filter(|_| is_spent)?;
-        // The reset is by the forge's clock, which ours may not agree with.
-        let now = reply.date().unwrap_or_else(Timestamp::now);
-        Some(reset.saturating_sub(now.as_second().unsigned_abs()))
-    };
-    reply.number("retry-after").or_else(until_reset).map(Duration::from_secs)
+pub fn named_wait(reply: &Reply) -> Option<Duration> {
+    let seconds = reply.number("retry-after").map(|seconds| bounded(Duration::from_secs(seconds)));
+    let until_date = || Some(until(reply.time("retry-after")?.as_second().unsigned_abs(), reply));
+    seconds.or_else(until_date).or_else(|| until_reset(reply))
 }
 
-/// The pause after the `tries`th unknown result. It is uneven, so that workers do not all return together.
-pub fn backoff(tries: u32) -> Duration {
-    Duration::from_millis(250 << tries).mul_f64(1.0 + fastrand::f64() / 2.0)
+fn until_reset(reply: &Reply) -> Option<Duration> {
+    let is_spent = reply.number("x-ratelimit-remaining") == Some(0);
+    reply.number("x-ratelimit-reset").filter(|_| is_spent).map(|reset| until(reset, reply))
+}
+
+/// `second` is by the forge's clock, which ours may not agree with.
+fn until(second: u64, reply: &Reply) -> Duration {
+    let now = reply.date().unwrap_or_else(Timestamp::now);
+    bounded(Duration::from_secs(second.saturating_sub(now.as_second().unsigned_abs())))
+}
+
+fn bounded(wait: Duration) -> Duration {
+    wait.clamp(Duration::from_secs(1), WINDOW)
 }
 
 #[cfg(test)]
@@ -85,7 +105,8 @@ mod tests {
             headers: headers.collect(),
             body: serde_json::json!({ "message": message }).to_string(),
         };
-        let verdict = judge(&Method::POST, &reply);
+        let request = Request { method: Method::POST, route: "/", body: None, etag: None, keeps_last: None };
+        let verdict = judge(&request, &reply);
         (verdict, silence(&reply, verdict, strikes).map(|wait| wait.as_secs()))
     }
 
@@ -94,7 +115,13 @@ mod tests {
         assert_eq!(decide(403, &[("retry-after", "7")], "", 0), (Verdict::Limited, Some(7)));
         assert_eq!(decide(429, SPENT, "", 0), (Verdict::Limited, Some(90)));
         assert_eq!(decide(403, &[SPENT, &[("retry-after", "7")]].concat(), "", 0).1, Some(7));
-        assert_eq!(decide(503, &[("retry-after", "7")], "", 0), (Verdict::Unknown, Some(7)));
+        let date = ("retry-after", "Sun, 09 Sep 2001 01:46:47 GMT");
+        assert_eq!(decide(429, &[date, SPENT[2]], "", 0).1, Some(7));
+    }
+
+    #[test]
+    fn one_repositorys_outage_silences_no_other() {
+        assert_eq!(decide(503, &[("retry-after", "3600")], "", 0), (Verdict::Unknown, None));
     }
 
     #[test]

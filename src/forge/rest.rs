@@ -1,6 +1,7 @@
 //! The REST API that GitHub and Gitea share. A `Flavour` supplies the places where they differ.
 
 use std::fmt::Display;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -9,7 +10,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::client::{Client, Wire};
-use super::failure::Expected;
+use super::failure::{Answer, Expected};
 use super::http::{segment, segments};
 use super::{
     Account, Annotation, BranchRules, Check, Comment, FailedCheck, Forge, InlineComment, Issue, Labelling,
@@ -21,13 +22,14 @@ use crate::git::{Remote, Sha};
 
 /// Ten minutes, and one for clocks that disagree.
 const GIT_TOKEN_LIFE: Duration = Duration::from_mins(11);
-const TO_TRY_A_TOKEN: Duration = Duration::from_secs(5);
 const LOG_BYTES: usize = 256 << 10;
 
 pub struct Rest {
     pub account: Account,
     pub client: Client,
     pub repo: RepoName,
+    /// The API follows a rename by itself, and git does not.
+    pub renamed: OnceLock<RepoName>,
 }
 
 impl Rest {
@@ -64,7 +66,17 @@ impl Rest {
     }
 
     fn web_url(&self, rest: impl Display) -> String {
-        format!("{}/{}{rest}", self.account.web_url, self.repo)
+        format!("{}/{}{rest}", self.account.web_url, self.renamed.get().unwrap_or(&self.repo))
+    }
+
+    /// A token that has lost the repository finds nothing in it either, so that is ruled out.
+    async fn find<T: Wire>(&self, route: String) -> Answer<Option<T>> {
+        let route = self.route(route);
+        match self.client.get(&route).await {
+            Err(failure) if failure.is_absence() => drop(self.repository().await?),
+            found => return found.map(Some),
+        }
+        Ok(self.client.get(&route).await.if_found()?)
     }
 }
 
@@ -75,10 +87,6 @@ impl Forge for Rest {
     }
 
     async fn git_access(&self) -> Result<Remote> {
-        if self.account.app().is_some() {
-            // Git cannot replace a revoked token, and a request does. Any other trouble with the API is not git's.
-            let _ = tokio::time::timeout(TO_TRY_A_TOKEN, self.repository()).await;
-        }
         Ok(Remote { url: self.web_url(".git"), token: self.client.issuer.pass(GIT_TOKEN_LIFE).await?.token })
     }
 
@@ -105,22 +113,33 @@ impl Forge for Rest {
         if found.is_none() && issuer.withdraw(&issuer.pass(Duration::ZERO).await?).await {
             found = self.client.get(&route).await.if_found()?;
         }
-        found.map(Repository::from).ok_or_else(|| {
+        let found = found.ok_or_else(|| {
             Error::new(format!("the forge shows the bot no repository {}", self.repo))
                 .hint("check the name, and that the bot has access to it")
-        })
+        })?;
+        if found.archived {
+            return Err(Error::new(format!("{} is archived", self.repo))
+                .hint("unarchive it, or take it from the bot"));
+        }
+        if let Some(app) = self.account.app() {
+            app.note_id(&self.repo, found.id).await;
+        }
+        let repository = Repository::from(found);
+        if let Some(name) = repository.name.as_ref().filter(|name| **name != self.repo) {
+            self.renamed.get_or_init(|| name.clone());
+        }
+        Ok(repository)
     }
 
     /// Octocrab's own call cannot read the word `write`.
     async fn can_write(&self, login: &str) -> Result<bool> {
-        let route = self.route(format!("/collaborators/{}/permission", segment(login)));
-        match self.client.get::<wire::Permission>(&route).await {
+        match self.find::<wire::Permission>(format!("/collaborators/{}/permission", segment(login))).await {
             Err(refusal) if refusal.status == Some(http::StatusCode::FORBIDDEN) => {
                 Err(Error::from(refusal).hint(self.account.flavour.permission_hint()))
             }
-            level => Ok(level
-                .if_found()?
-                .is_some_and(|level| matches!(&*level.permission, "write" | "admin" | "owner"))),
+            level => {
+                Ok(level?.is_some_and(|level| matches!(&*level.permission, "write" | "admin" | "owner")))
+            }
         }
     }
 
@@ -129,8 +148,7 @@ impl Forge for Rest {
     }
 
     async fn issue(&self, number: u64) -> Result<Option<Issue>> {
-        let found =
-            self.client.get::<wire::Issue>(&self.route(format!("/issues/{number}"))).await.if_found()?;
+        let found = self.find::<wire::Issue>(format!("/issues/{number}")).await?;
         // A transferred issue redirects to its new self, in another repository.
         Ok(found.filter(|issue| issue.number == number).map(|issue| self.account.issue(issue)))
     }
@@ -194,7 +212,14 @@ impl Forge for Rest {
     }
 
     async fn comments(&self, number: u64) -> Result<Vec<Comment>> {
-        let comments = self.list(format!("/issues/{number}/comments")).await?;
+        let read = || self.list::<wire::Comment>(format!("/issues/{number}/comments"));
+        let mut comments = read().await?;
+        // One that is deleted between two pages hides another, which could be a receipt.
+        if comments.len() >= self.client.connection.paging.size {
+            comments = read().await?.into_iter().chain(comments).collect();
+            comments.sort_by_key(|comment| comment.id);
+            comments.dedup_by_key(|comment| comment.id);
+        }
         Ok(comments.into_iter().filter_map(|comment| self.account.comment(comment)).collect())
     }
 

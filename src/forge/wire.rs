@@ -23,6 +23,8 @@ pub struct Repository {
     pub default_branch: String,
     pub object_format_name: Option<String>,
     pub has_pull_requests: Option<bool>,
+    #[serde(default)]
+    pub archived: bool,
 }
 
 #[derive(Deserialize, Serialize)]

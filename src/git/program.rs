@@ -18,6 +18,19 @@ const PATIENCE: Duration = Duration::from_mins(10);
 /// Well within the system's limit on arguments.
 const UPLOADS_AT_ONCE: usize = 1000;
 
+/// How a forge rejects a push that it has nothing against: its storage failed, or another push had the refs.
+const MISHAPS: [&str; 7] = [
+    "[remote failure]",
+    "(failure)",
+    "Internal Server Error",
+    "failed to update ref",
+    "cannot lock ref",
+    "atomic transaction failed",
+    "unable to migrate objects",
+];
+/// What git-lfs says when it gets a 5xx, a 429 or no reply. Its exit code is the same for a refusal.
+const LFS_OUTAGES: [&str; 6] = ["Server error", "Fatal error", "Rate limit", "dial tcp", "read tcp", ": EOF"];
+
 /// Beside the proxies, all that git may learn from this machine when it works on a mirror.
 const INHERITED: [&str; 8] = [
     "PATH",
@@ -106,9 +119,11 @@ impl Repo {
         }
         let (report, complaints) =
             (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-        refusal(&report, &complaints).map(Pushed::Refused).ok_or_else(|| {
-            Error::new(format!("cannot push to {}: {}", remote.url, one_line(&complaints, 300)))
-        })
+        let why = match refusal(&report, &complaints) {
+            Some(why) if !is_mishap(&why) => return Ok(Pushed::Refused(why)),
+            why => why.unwrap_or_else(|| one_line(&complaints, 300)),
+        };
+        Err(Error::new(format!("cannot push to {}: {why}", remote.url)).passing())
     }
 
     /// Git would leave this to a hook, and hooks are off.
@@ -156,7 +171,11 @@ impl Repo {
             return Err(no_lfs());
         }
         let complaints = one_line(&String::from_utf8_lossy(&output.stderr), 300);
-        Err(Error::new(format!("cannot {action}: {complaints}"))
+        let error = Error::new(format!("cannot {action}: {complaints}"));
+        if LFS_OUTAGES.iter().any(|words| complaints.contains(words)) {
+            return Err(error.passing());
+        }
+        Err(error
             .hint("check that the forge serves LFS for this repository, and that its quota is not used up"))
     }
 
@@ -254,8 +273,16 @@ fn git() -> Command {
 }
 
 async fn run(mut git: Command) -> Result<Output> {
-    let finished = tokio::time::timeout(PATIENCE, git.output()).await.trying_to("wait any longer for git")?;
+    let finished = tokio::time::timeout(PATIENCE, git.output())
+        .await
+        .trying_to("wait any longer for git")
+        .map_err(Error::passing)?;
     finished.trying_to("run git").map_err(|error| error.hint(INSTALL))
+}
+
+fn is_mishap(why: &str) -> bool {
+    // The ref `a` keeps `a/b` from being locked for as long as it is there.
+    MISHAPS.iter().any(|words| why.contains(words)) && !why.contains("exists; cannot create")
 }
 
 /// Why the remote refused, if the porcelain report shows that it did.

@@ -56,7 +56,8 @@ impl Repo {
     pub fn fetch(&self, remote: &Remote, patterns: &[String]) -> Result<BTreeMap<String, Sha>> {
         let _turn = Lock::wait_for(&self.packs_lock())?;
         let found = (self.talk_to(remote, &refspecs(patterns), Errand::Fetch, SILENCE))
-            .trying_to(format!("fetch {}", remote.url))?;
+            .trying_to(format!("fetch {}", remote.url))
+            .map_err(Error::passing)?;
         let current: BTreeMap<_, _> = found.iter().map(|(name, id)| (tracking(name), id)).collect();
         for pattern in patterns.iter().map(|pattern| tracking(pattern)) {
             let prefix = pattern.split('*').next().unwrap_or_default();
@@ -75,11 +76,9 @@ impl Repo {
             return Ok(());
         }
         let _turn = Lock::wait_for(&self.packs_lock())?;
-        self.talk_to(remote, &[commit.to_string()], Errand::Fetch, SILENCE).trying_to(format!(
-            "fetch {} from {}",
-            commit.short(),
-            remote.url
-        ))?;
+        self.talk_to(remote, &[commit.to_string()], Errand::Fetch, SILENCE)
+            .trying_to(format!("fetch {} from {}", commit.short(), remote.url))
+            .map_err(Error::passing)?;
         if !self.gix.has_object(commit.0) {
             return Err(Error::new(format!("{} did not send the commit {}", remote.url, commit.short())));
         }
@@ -90,6 +89,7 @@ impl Repo {
     pub fn remote_refs(&self, remote: &Remote, patterns: &[String]) -> Result<BTreeMap<String, Sha>> {
         self.talk_to(remote, &refspecs(patterns), Errand::List, SILENCE)
             .trying_to(format!("list the refs of {}", remote.url))
+            .map_err(Error::passing)
     }
 
     fn talk_to(

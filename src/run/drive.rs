@@ -73,7 +73,11 @@ pub async fn drive(repo: &Repo, run: &mut Run, host: &impl Host, settings: &Sett
         dossier: None,
         withheld: Vec::new(),
     };
-    let result = driver.go().await;
+    let result = match driver.go().await {
+        // The stop has cut short a wait for the forge, and that is no reason to hold the run.
+        Err(trouble) if trouble.may_pass() && settings.stop.is_cancelled() => Ok(()),
+        result => result,
+    };
     driver.jobs.shutdown().await;
     let spent_usd = driver.spent_usd();
     driver.workspaces.clear();

@@ -17,3 +17,4 @@ mod mermaid;
 mod patience;
 mod scenario;
 mod stories;
+mod storm;

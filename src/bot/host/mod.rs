@@ -10,6 +10,7 @@ mod report;
 mod sign;
 
 use std::cell::Cell;
+use std::time::Duration;
 
 use tokio::sync::Mutex;
 
@@ -20,11 +21,15 @@ use super::inert;
 use super::lease::{Lease, Stored};
 use crate::engine::Answer;
 use crate::error::{Error, Result};
+use crate::forge::Patience;
 use crate::git::{Authorship, Sha, Update};
 use crate::pipeline::Node;
 use crate::run::{
     Asked, Commission, Dossier, Event, Host, Person, Question, Reply, Restrictions, Run, Writeup,
 };
+
+/// Steps can do without a part of the dossier, and one may be broken for good.
+const TO_READ_A_PART: Duration = Duration::from_mins(1);
 
 pub struct ForgeHost<'a> {
     pub desk: &'a Desk,
@@ -137,7 +142,7 @@ impl Host for ForgeHost<'_> {
     }
 
     async fn dossier(&self, run: &Run) -> Option<Dossier> {
-        Some(self.gather(run).await)
+        Some(Patience::lasting(TO_READ_A_PART).during(self.gather(run)).await)
     }
 
     async fn report(&self, run: &Run, step: &Node, writeup: &Writeup) -> Result<String> {

@@ -80,7 +80,7 @@ impl ForgeHost<'_> {
             format!("{}\n\n{credit}\n", commit.message.trim_end())
         };
         let made = forge.make_commit(&message, commit.tree, &commit.parents).await?;
-        mirror.fetch_commit(&forge.git_access().await?, made)?;
+        self.desk.fetch_commit(made).await?;
         let theirs = mirror.read_commit(made)?;
         if theirs.tree != commit.tree || theirs.parents != commit.parents {
             return Err(Error::new(

@@ -79,7 +79,8 @@ impl Look<'_> {
         if let Some(next) = times.into_iter().flatten().filter(|time| *time > scene.now).min() {
             self.attended.look_again(next);
         }
-        if show_at.is_some_and(|time| time <= scene.now) {
+        // Our own worker may be waiting for the forge to take the same words.
+        if show_at.is_some_and(|time| time <= scene.now) && !self.desk.station.is_working_on(seen.id()) {
             let (desk, marker) = (self.desk, Marker::Status(seen.id().clone(), seen.run.tip));
             let find = async || match scene.source().or(scene.home_of(seen)) {
                 Some(home) => Ok(desk.said(home.number(), &marker).await?.map(drop)),

@@ -9,6 +9,7 @@ mod tell;
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 
@@ -22,12 +23,14 @@ use super::marker::Marker;
 use super::stock::{self, Stocked};
 use super::subject::Subject;
 use crate::error::{Error, Result};
-use crate::forge::{Issue, Pull, User};
+use crate::forge::{Issue, Patience, Pull, User};
 use crate::git::{Overlap, Replayed, Sha, Work, branch_ref};
 use crate::run::{Display, Run, RunId};
 
 /// Runs that have ended are opened only if they are among a subject's latest.
 const LATEST_RUNS: usize = 20;
+/// A command or an answer is refused for good if the check fails, so a short outage is waited out.
+const TO_CHECK_ACCESS: Duration = Duration::from_secs(10);
 
 struct Look<'a> {
     desk: &'a Desk,
@@ -67,7 +70,8 @@ impl Desk {
         look.read_runs_threads().await?;
         let occasions = look.occasions().await;
         look.scene.occasions = look.attended.endure(occasions).unwrap_or_default();
-        let actions = look.scene.decide(&look.accesses().await);
+        let accesses = look.accesses().await;
+        let actions = look.scene.decide(&accesses);
         look.act(actions).await;
         if let Some(pull) = open_pull.filter(|_| self.outfit.door.reports_validation()) {
             let validated = look.keep_validated(&pull).await;
@@ -235,11 +239,17 @@ impl Look<'_> {
         Ok(())
     }
 
-    async fn accesses(&self) -> Accesses {
+    async fn accesses(&mut self) -> Accesses {
         let ((people, teams), mut accesses) = (self.scene.people(), Accesses::new());
         for user in people {
-            let access = self.access_of(&user, &teams).await;
-            accesses.insert(user.login, access.unwrap_or_else(|error| Access::Unknown(error.in_full())));
+            let access = Patience::lasting(TO_CHECK_ACCESS).during(self.access_of(&user, &teams)).await;
+            let access = access.unwrap_or_else(|error| {
+                let why = error.in_full();
+                // An event has nobody to try again, so the look does.
+                self.attended.troubles.extend(error.may_pass().then_some(error));
+                Access::Unknown(why)
+            });
+            accesses.insert(user.login, access);
         }
         accesses
     }

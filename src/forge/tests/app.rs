@@ -1,5 +1,7 @@
 //! An App's tokens.
 
+use std::collections::HashSet;
+
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine as _};
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -50,7 +52,9 @@ async fn git_gets_neither_a_token_near_its_end_nor_a_revoked_one() {
             _ if asked.token == "revoked" => say(401, ()),
             _ => usual(asked),
         });
-        assert_eq!(demo(&mock.await.app()).git_access().await.unwrap().token, "fresh");
+        let forge = demo(&mock.await.app());
+        forge.repository().await.unwrap();
+        assert_eq!(forge.git_access().await.unwrap().token, "fresh");
     }
 }
 
@@ -59,6 +63,16 @@ async fn a_token_is_replaced_only_once_for_a_request() {
     let mock = Mock::start(|asked| if asked.token == "minted" { say(401, ()) } else { usual(asked) }).await;
     assert!(demo(&mock.app()).close_issue(1).await.is_err());
     assert_eq!(mock.asked(MINT).len(), 2);
+}
+
+#[tokio::test]
+async fn a_new_token_is_given_a_moment_to_become_known() {
+    let mut refusals = 0..2;
+    let mock = Mock::start(move |asked| match asked.route.as_str() {
+        "GET" if refusals.next().is_some() => say(401, ()),
+        _ => usual(asked),
+    });
+    demo(&mock.await.app()).repository().await.unwrap();
 }
 
 #[tokio::test]
@@ -94,10 +108,15 @@ async fn each_installation_has_its_own_list_and_its_own_limit() {
     })
     .await;
     let (account, names) = (mock.app(), ["owner/1", "owner/3"].map(|name| RepoName::parse(name).unwrap()));
-    assert_eq!(account.installed_on().await.unwrap(), names);
+    let installed_on = async || {
+        let found = std::sync::Mutex::new(HashSet::new());
+        account.installed_on(&|name| assert!(found.lock().unwrap().insert(name))).await.unwrap();
+        found.into_inner().unwrap()
+    };
+    assert_eq!(installed_on().await, names.clone().into());
     assert_eq!(mock.asked(MINT)[0].body, json!({ "permissions": { "metadata": "read" } }));
     mock.statuses();
-    assert_eq!(account.installed_on().await.unwrap(), names);
+    assert_eq!(installed_on().await, names.into());
     assert_eq!(mock.statuses(), [304; 3]);
 }
 

@@ -21,16 +21,58 @@ async fn a_sweep_is_free_although_its_time_moves() {
 #[tokio::test]
 async fn a_comment_after_a_full_page_is_seen_although_that_page_is_unchanged() {
     let now = Timestamp::now();
-    let mut second_pages = [vec![], vec![post(100, "alice", "", now)]].into_iter();
+    let mut second_pages = [vec![], vec![], vec![post(100, "alice", "", now)]].into_iter();
     let mock = Mock::start(move |asked| match asked.query.as_str() {
         "per_page=100&page=1" => say(200, (0..100).map(|id| post(id, "alice", "", now)).collect::<Value>()),
-        _ => say(200, second_pages.next().unwrap()),
+        _ => say(200, second_pages.next().unwrap_or_default()),
     })
     .await;
     let forge = mock.github();
     assert_eq!(forge.comments(1).await.unwrap().len(), 100);
     assert_eq!(forge.comments(1).await.unwrap().len(), 101);
-    assert_eq!(mock.statuses(), [200, 200, 304, 200]);
+    assert_eq!(mock.statuses()[..6], [200, 200, 304, 304, 304, 200]);
+}
+
+#[tokio::test]
+async fn a_comment_that_is_deleted_between_two_pages_hides_no_other() {
+    let (now, mut ids) = (Timestamp::now(), Vec::from_iter(0..150));
+    let mock = Mock::start(move |asked| {
+        let page = ids.chunks(100).nth(usize::from(asked.query.ends_with('2'))).unwrap();
+        let page = say(200, page.iter().map(|id| post(*id, "alice", "", now)).collect::<Value>());
+        ids.retain(|id| *id != 7);
+        page
+    });
+    assert!(mock.await.github().comments(1).await.unwrap().iter().any(|comment| comment.id == 100));
+}
+
+#[tokio::test]
+async fn an_empty_page_ends_no_list_that_has_a_next() {
+    let mock = Mock::start(|asked| match asked.query.as_str() {
+        "per_page=100&page=1" => say(200, json!([])).with("link", r#"<next>; rel="next""#),
+        _ => say(200, [post(1, "alice", "", Timestamp::now())]),
+    });
+    assert_eq!(mock.await.github().comments(1).await.unwrap().len(), 1);
+}
+
+#[tokio::test]
+async fn no_reply_is_not_taken_for_no_reviews() {
+    let error = Mock::start(|_| say(200, ())).await.github().reviews(1).await.unwrap_err();
+    assert!(error.may_pass() && error.to_string().ends_with("/pulls/1/reviews is not JSON"), "{error}");
+}
+
+#[tokio::test]
+async fn a_repository_that_is_gone_has_neither_closed_its_issues_nor_taken_anyones_access() {
+    let (gone, there) = (Mock::start(|_| say(404, ())).await.github(), Mock::start(usual).await.github());
+    assert!(gone.issue(1).await.is_err() && gone.can_write("alice").await.is_err());
+    assert!(there.issue(1).await.unwrap().is_none() && !there.can_write("alice").await.unwrap());
+}
+
+#[tokio::test]
+async fn an_archived_repository_is_left_alone() {
+    let archived = json!({ "id": 1, "private": true, "default_branch": "main", "archived": true });
+    let error =
+        Mock::start(move |_| say(200, archived.clone())).await.github().repository().await.unwrap_err();
+    assert_eq!(error.to_string(), "alice/demo is archived");
 }
 
 #[tokio::test]

@@ -96,6 +96,20 @@ async fn a_long_limit_stops_every_request_and_is_not_taken_for_a_refusal() {
 }
 
 #[tokio::test]
+async fn graphql_has_a_limit_of_its_own_and_reports_it_with_200() {
+    let reset = (Timestamp::now().as_second() + 1800).to_string();
+    let mock = Mock::start(move |asked| match asked.route.as_str() {
+        "GET" => usual(asked),
+        _ => (say(200, json!({ "errors": [{ "type": "RATE_LIMITED", "message": "Too many" }] })))
+            .with("x-ratelimit-remaining", "0")
+            .with("x-ratelimit-reset", &reset),
+    });
+    let forge = mock.await.github();
+    assert!(forge.review_threads(1).await.unwrap_err().may_pass());
+    forge.repository().await.unwrap();
+}
+
+#[tokio::test]
 async fn a_refused_token_is_not_tried_again() {
     let mock = Mock::start(|_| say(401, json!({ "message": "Bad credentials" }))).await;
     let error = mock.account(Kind::Github).identity().await.unwrap_err();

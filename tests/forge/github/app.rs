@@ -20,7 +20,7 @@ use super::permissions::{Grant, Level};
 use super::rest::{Refusal, Reply, created, ok};
 use super::site::{Site, Token};
 use super::wire;
-use super::world::{RepoName, now};
+use super::world::{DEMO, RepoName, now};
 use crate::client::OWNER;
 
 pub fn routes() -> Router<Arc<Site>> {
@@ -75,10 +75,12 @@ struct Narrowing {
 }
 
 impl Narrowing {
-    fn apply(self, mut grant: Grant) -> Result<Grant, Refusal> {
+    fn apply(self, mut grant: Grant, new_name: Option<&str>) -> Result<Grant, Refusal> {
         let refusal = |message| Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, message);
         let find = |wanted: &dyn Fn(&RepoName) -> bool| grant.repositories.iter().copied().find(wanted);
-        let named = self.repositories.iter().map(|name| find(&|repo| repo.name.eq_ignore_ascii_case(name)));
+        let called = |repo: &RepoName| new_name.filter(|_| *repo == DEMO).unwrap_or(repo.name);
+        let named =
+            self.repositories.iter().map(|name| find(&|repo| called(repo).eq_ignore_ascii_case(name)));
         let numbered = self.repository_ids.iter().map(|id| find(&|repo| repo.id() == *id));
         let chosen: Vec<_> = named.chain(numbered).collect::<Option<_>>().ok_or_else(|| {
             refusal("There is at least one repository that does not exist or is not accessible to the parent installation.")
@@ -101,7 +103,8 @@ async fn mint(AsApp(site): AsApp, Path(id): Path<u64>, body: Bytes) -> Reply {
     let whole =
         grants(&site).find(|grant| installation_id(grant.account) == id).ok_or_else(Refusal::not_found)?;
     let narrowing = if body.is_empty() { Ok(Narrowing::default()) } else { serde_json::from_slice(&body) };
-    let grant = narrowing.map_err(|error| Refusal::invalid(&error.to_string()))?.apply(whole)?;
+    let new_name = site.records().new_name;
+    let grant = narrowing.map_err(|error| Refusal::invalid(&error.to_string()))?.apply(whole, new_name)?;
 
     // As long as the real ones have become, and with all of their punctuation.
     let noise = |length| iter::repeat_with(fastrand::alphanumeric).take(length).collect::<String>();
@@ -123,8 +126,8 @@ async fn repositories(
         return Err(Refusal::forbidden("You must authenticate with an installation access token."));
     };
     let mut repositories: Vec<Value> = Vec::new();
-    for repo in grant.repositories {
-        repositories.push(wire::repository(&*site.worlds[&repo].lock().await, repo.owner));
+    for (repo, world) in site.worlds.iter().filter(|(repo, _)| grant.repositories.contains(repo)) {
+        repositories.push(wire::repository(&*world.lock().await, repo.owner));
     }
     page.within(json!({}), "repositories", repositories.into_iter())
 }

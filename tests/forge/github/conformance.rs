@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::API;
 use super::description::{Description, Node};
+use super::gateway::Marred;
 use super::site::Site;
 
 /// GitHub's guides give these for every route, and the description repeats them only on some.
@@ -29,6 +30,9 @@ pub async fn check(
     // A client that is killed in mid-request has made no mistake.
     let Ok(asked) = to_bytes(body, usize::MAX).await else { return Response::default() };
     let (head, body) = next.run(Request::from_parts(head, asked.clone().into())).await.into_parts();
+    if head.extensions.get::<Marred>().is_some() {
+        return Response::from_parts(head, body);
+    }
     let answered = to_bytes(body, usize::MAX).await.unwrap();
 
     let faults = description.faults(&method, &uri, &asked, head.status, &answered);

@@ -1,6 +1,7 @@
 //! What every request passes through: credentials, faults, the log, and conditional replies.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use axum::body::{Body, to_bytes};
 use axum::extract::{Request, State};
@@ -13,35 +14,58 @@ use sha2::{Digest, Sha256};
 
 use super::accounts::{self, APP, Caller};
 use super::app_key;
+use super::faults::{Effect, route, suffer};
 use super::rest::{FullUri, Refusal};
-use super::site::{Effect, Logged, Site};
+use super::site::{Logged, Site};
+
+/// Marks a reply that a fault has befallen, which need not fit the description.
+#[derive(Clone)]
+pub struct Marred;
 
 /// Leaves the [`Caller`] in the request. Only git may go on without one.
 pub async fn admit(State(site): State<Arc<Site>>, mut request: Request, next: Next) -> Response {
     let (method, uri) = (request.method().clone(), request.uri().clone());
     let is_rest = uri.path().starts_with("/api/");
-    let caller = authenticate(&site, request.headers(), is_rest);
+    let (began, route) = (Instant::now(), route(&request));
+    let mut caller = authenticate(&site, request.headers(), is_rest);
     let login = caller.as_ref().map_or("", Caller::login).to_owned();
     let is_the_bot = caller.as_ref().is_ok_and(Caller::is_the_bot);
-    let fault = if is_the_bot { site.records().meet_fault(&method, uri.path()) } else { None };
+    let (fault, latency) = if is_the_bot { site.befall(&request) } else { Default::default() };
+    if fault == Some(Effect::TokensExpire) {
+        site.records().expire_tokens();
+        caller = authenticate(&site, request.headers(), is_rest);
+    }
+    if !latency.is_zero() {
+        tokio::time::sleep(latency).await;
+    }
 
     request.extensions_mut().insert(FullUri(uri.clone()));
     if let Ok(caller) = &caller {
         request.extensions_mut().insert(caller.clone());
     }
-    let response = match caller {
+    let mut response = match caller {
         _ if !request.headers().contains_key(header::USER_AGENT) => {
             Refusal::forbidden("Please make sure your request has a User-Agent header").into_response()
         }
         Err(reason) if is_rest => Refusal::new(StatusCode::UNAUTHORIZED, reason).into_response(),
-        _ => suffer(fault, next.run(request)).await,
+        _ => suffer(fault, request, next).await,
     };
     let (method, path, status) = (method.to_string(), uri.path().to_owned(), response.status().as_u16());
-    site.records().requests.push(Logged { method, path, status, login });
+    if fault.is_some() {
+        response.extensions_mut().insert(Marred);
+    }
+    site.records().requests.push(Logged {
+        method,
+        path,
+        route,
+        status,
+        during: began..Instant::now(),
+        login,
+    });
     response
 }
 
-fn authenticate(site: &Site, headers: &HeaderMap, is_rest: bool) -> Result<Caller, &'static str> {
+pub fn authenticate(site: &Site, headers: &HeaderMap, is_rest: bool) -> Result<Caller, &'static str> {
     let credentials =
         headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     let (scheme, secret) = credentials.ok_or("Requires authentication")?;
@@ -67,21 +91,6 @@ fn holder(site: &Site, secret: &str) -> Option<Caller> {
             (Timestamp::now() < token.expires_at).then(|| Caller::Installation(APP, token.grant.clone()))
         }
         None => accounts::with_token(secret),
-    }
-}
-
-async fn suffer(fault: Option<Effect>, answer: impl Future<Output = Response>) -> Response {
-    match fault {
-        None => answer.await,
-        Some(Effect::Outage(status)) => Refusal::status(status).into_response(),
-        Some(Effect::LostReply) => {
-            answer.await;
-            Refusal::status(StatusCode::BAD_GATEWAY).into_response()
-        }
-        Some(Effect::RateLimit { status, retry_after }) => {
-            let refusal = Refusal::new(status, "You have exceeded a secondary rate limit.");
-            ([(header::RETRY_AFTER, retry_after)], refusal).into_response()
-        }
     }
 }
 

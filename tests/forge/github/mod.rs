@@ -16,12 +16,14 @@ mod comments;
 mod commits;
 mod conformance;
 mod description;
+mod faults;
 mod gateway;
 mod issues;
 mod paging;
 mod permissions;
 mod pulls;
 mod pushes;
+mod renames;
 mod repos;
 mod rest;
 mod review_threads;
@@ -53,7 +55,10 @@ use tokio::sync::{Mutex, MutexGuard};
 
 pub use self::accounts::{ACTIONS, APP, ROBOT};
 pub use self::description::{Description, node_modules};
+pub use self::faults::{Effect, Fault, Target};
 use self::rest::Refusal;
+#[allow(unused_imports, reason = "the benchmarks use it")]
+pub use self::site::Logged;
 use self::site::Site;
 pub use self::webhooks::signature;
 pub use self::workflows::job_token;
@@ -74,10 +79,16 @@ pub struct GitHub {
 impl GitHub {
     /// Starts the double with the usual users and an empty, private `alice/demo`.
     pub fn start() -> Self {
+        Self::with_more_repositories(0)
+    }
+
+    /// The organisation has up to a hundred more, which are made when the App is installed.
+    pub fn with_more_repositories(more: usize) -> Self {
         let runtime = runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
         let storage = TempDir::new().unwrap();
-        let site = Arc::new(Site::new(&format!("http://{}", listener.local_addr().unwrap()), storage.path()));
+        let site =
+            Arc::new(Site::new(&format!("http://{}", listener.local_addr().unwrap()), storage.path(), more));
         site.worlds[&DEMO].blocking_lock().create_copy(DEMO.owner);
         let logs = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
         let log_host = Extension(actions::LogHost(format!("http://{}", logs.local_addr().unwrap())));
@@ -142,7 +153,9 @@ fn router(site: &Arc<Site>) -> Router {
     if let Some(description) = Description::installed() {
         router = router.layer(from_fn_with_state((Arc::clone(site), description), conformance::check));
     }
-    router.layer(DefaultBodyLimit::disable()).with_state(Arc::clone(site))
+    let router = router.layer(DefaultBodyLimit::disable()).with_state(Arc::clone(site));
+    // Around the router, so that it comes before a route is chosen.
+    Router::new().fallback_service(router).layer(from_fn_with_state(Arc::clone(site), renames::follow))
 }
 
 async fn unknown_route(State(site): State<Arc<Site>>, method: Method, uri: Uri) -> Refusal {

@@ -31,7 +31,7 @@ impl Grant {
         let levels = read.map(|name| (name, Level::Read)).chain(written.map(|name| (name, Level::Write)));
         Self {
             account,
-            repositories: REPOSITORIES.into_iter().filter(|repo| repo.owner == account).collect(),
+            repositories: REPOSITORIES.iter().copied().filter(|repo| repo.owner == account).collect(),
             permissions: levels.map(|(name, level)| (name.to_owned(), level)).collect(),
         }
     }

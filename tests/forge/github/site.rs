@@ -1,16 +1,18 @@
 //! What the double remembers that belongs to no one repository.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use axum::http::{Method, StatusCode};
+use axum::extract::Request;
 use jiff::Timestamp;
 
 use super::Shared;
+use super::faults::{Effect, Faults};
 use super::permissions::Grant;
-use super::world::{REPOSITORIES, RepoName, World};
+use super::world::{REPOSITORIES, RepoName, USUAL, World, now};
 
 pub struct Site {
     pub url: String,
@@ -26,7 +28,11 @@ pub struct Records {
     pub token_life: Duration,
     /// Members, by organisation and slug.
     pub teams: BTreeMap<(String, String), Vec<String>>,
-    pub faults: Vec<Fault>,
+    pub faults: Faults,
+    /// What is added to each of the bot's requests.
+    pub latency: Duration,
+    /// That of `DEMO`.
+    pub new_name: Option<&'static str>,
     pub requests: Vec<Logged>,
     /// Each of these fails the test when it ends.
     pub mismatches: Vec<String>,
@@ -38,36 +44,33 @@ pub struct Token {
     pub expires_at: Timestamp,
 }
 
-/// Befalls the bot's `method` requests whose path ends with `suffix`.
-pub struct Fault {
-    pub method: Method,
-    pub suffix: String,
-    pub effect: Effect,
-}
-
-#[derive(Clone, Copy)]
-pub enum Effect {
-    Outage(StatusCode),
-    LostReply,
-    RateLimit { status: StatusCode, retry_after: u64 },
-}
-
 /// A request, to the API or to git, and how it was answered.
 #[derive(Clone, Debug)]
 pub struct Logged {
     pub method: String,
     /// From the root of the site, without the query.
     pub path: String,
+    /// The two together, without any id.
+    pub route: String,
     pub status: u16,
+    #[allow(dead_code, reason = "the benchmarks use it")]
+    pub during: Range<Instant>,
     /// Empty if the credentials were missing or bad.
     pub login: String,
 }
 
 impl Site {
-    pub fn new(url: &str, storage: &Path) -> Self {
-        let world = |repo| (repo, Arc::new(World::new(url, storage, repo).into()));
+    pub fn new(url: &str, storage: &Path, more: usize) -> Self {
+        let world = |&repo| (repo, Arc::new(World::new(url, storage, repo).into()));
         let records = Records { token_life: Duration::from_hours(1), ..Records::default() };
-        Self { url: url.to_owned(), worlds: REPOSITORIES.map(world).into(), records: records.into() }
+        let worlds = REPOSITORIES[..USUAL + more].iter().map(world).collect();
+        Self { url: url.to_owned(), worlds, records: records.into() }
+    }
+
+    /// What happens to a request of the bot's, and how much later.
+    pub fn befall(&self, request: &Request) -> (Option<Effect>, Duration) {
+        let mut records = self.records();
+        (records.faults.meet(request), records.latency)
     }
 
     pub fn records(&self) -> MutexGuard<'_, Records> {
@@ -76,13 +79,7 @@ impl Site {
 }
 
 impl Records {
-    /// Only an outage outlasts the request that meets it.
-    pub fn meet_fault(&mut self, method: &Method, path: &str) -> Option<Effect> {
-        let index =
-            self.faults.iter().position(|fault| fault.method == method && path.ends_with(&fault.suffix))?;
-        match self.faults[index].effect {
-            outage @ Effect::Outage(_) => Some(outage),
-            _ => Some(self.faults.remove(index).effect),
-        }
+    pub fn expire_tokens(&mut self) {
+        self.tokens.iter_mut().for_each(|token| token.expires_at = now());
     }
 }

@@ -10,7 +10,7 @@ use axum::extract::{Path, State};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
+use axum::routing::{any, get, post};
 
 use super::accounts::{self, Caller, Login};
 use super::site::Site;
@@ -21,6 +21,9 @@ pub fn routes() -> Router<Arc<Site>> {
         .route("/{owner}/{folder}/info/refs", get(serve))
         .route("/{owner}/{folder}/git-upload-pack", post(serve))
         .route("/{owner}/{folder}/git-receive-pack", post(serve))
+        // Git falls back on its old protocol when it is answered with a web page.
+        .route("/{owner}/{folder}/HEAD", get(StatusCode::FORBIDDEN))
+        .route("/{owner}/{folder}/", any(StatusCode::FORBIDDEN))
 }
 
 async fn serve(

@@ -3,12 +3,11 @@
 use std::mem;
 use std::time::Duration;
 
-use axum::http::StatusCode;
-
 use super::accounts::{self, Login};
+use super::faults::{Effect, Fault, Faults, Target};
 use super::rules::{Demand, Ruleset};
-use super::site::{Effect, Fault, Logged};
-use super::world::{DEMO, now};
+use super::site::Logged;
+use super::world::{Access, DEMO, REPOSITORIES, USUAL};
 use super::{GitHub, app, app_key};
 use crate::git::SshKey;
 
@@ -26,6 +25,9 @@ impl GitHub {
         for (repo, world) in self.site.worlds.iter().filter(|(repo, _)| **repo != DEMO) {
             let mut world = world.blocking_lock();
             world.create_copy(repo.owner);
+            if REPOSITORIES[USUAL..].contains(repo) {
+                world.collaborators.insert(DEMO.owner, Access::Write);
+            }
             let git = world.git();
             let commit = git.run(&["commit-tree", &git.run(&["mktree"]), "-m", "Begin"]);
             world.move_branch(repo.owner, "main", &commit);
@@ -63,6 +65,12 @@ impl GitHub {
         self.world().bot_may_propose = false;
     }
 
+    /// Delays each request of the bot's.
+    #[allow(dead_code, reason = "the benchmarks use it")]
+    pub fn set_latency(&self, latency: Duration) {
+        self.site.records().latency = latency;
+    }
+
     /// How long installation tokens last from now on. GitHub's last an hour.
     pub fn set_token_life(&self, life: Duration) {
         self.site.records().token_life = life;
@@ -73,29 +81,27 @@ impl GitHub {
 impl GitHub {
     /// Answers `status` until [`Self::recover`].
     pub fn fail(&self, method: &str, suffix: &str, status: u16) {
-        self.add_fault(method, suffix, Effect::Outage(StatusCode::from_u16(status).unwrap()));
+        self.add_fault(Fault::lasting(ending(method, suffix), Effect::Status(status)));
     }
 
     /// Does what the next such request asks, and answers 502.
     pub fn lose_reply_once(&self, method: &str, suffix: &str) {
-        self.add_fault(method, suffix, Effect::LostReply);
+        self.add_fault(Fault::once(ending(method, suffix), Effect::LostReply));
     }
 
     /// Turns the next such request away with 403 or 429, and asks for a pause of `retry_after` seconds.
     pub fn limit_once(&self, method: &str, suffix: &str, status: u16, retry_after: u64) {
-        let status = StatusCode::from_u16(status).unwrap();
-        self.add_fault(method, suffix, Effect::RateLimit { status, retry_after });
+        let effect = Effect::RateLimit { status, retry_after: Some(retry_after) };
+        self.add_fault(Fault::once(ending(method, suffix), effect));
     }
 
     pub fn recover(&self) {
-        self.site.records().faults.clear();
+        self.site.records().faults = Faults::default();
     }
 
     /// Ends every installation token before the time that it was promised.
     pub fn expire_tokens(&self) {
-        for token in &mut self.site.records().tokens {
-            token.expires_at = now();
-        }
+        self.site.records().expire_tokens();
     }
 
     /// While muted, webhooks are lost.
@@ -125,14 +131,33 @@ impl GitHub {
         }
     }
 
-    fn add_fault(&self, method: &str, suffix: &str, effect: Effect) {
-        let fault = Fault { method: method.parse().unwrap(), suffix: suffix.to_owned(), effect };
-        self.site.records().faults.push(fault);
+    pub fn add_fault(&self, fault: Fault) {
+        self.site.records().faults.waiting.push(fault);
     }
+
+    /// How many requests a fault has befallen, less those in an outage that followed one.
+    pub fn faults_met(&self) -> usize {
+        self.site.records().faults.met
+    }
+
+    /// Gives `alice/demo` a new name, to which the bot is redirected.
+    pub fn rename(&self, name: &'static str) {
+        self.world().new_name = Some(name);
+        self.site.records().new_name = Some(name);
+    }
+}
+
+fn ending(method: &str, suffix: &str) -> Target {
+    Target::Ending(method.parse().unwrap(), suffix.to_owned())
 }
 
 /// What REST has no route for.
 impl GitHub {
+    /// The full names of those beyond the usual three. Alice may write to them.
+    pub fn more_repositories(&self) -> Vec<String> {
+        REPOSITORIES[USUAL..self.site.worlds.len()].iter().map(ToString::to_string).collect()
+    }
+
     /// Puts a pull request in the merge queue, and returns its merge group's commit.
     pub fn enqueue(&self, pr: u64, by: Login) -> String {
         self.world().enqueue(pr, by)
@@ -141,6 +166,11 @@ impl GitHub {
     /// Every request that has been answered, oldest first.
     pub fn requests(&self) -> Vec<Logged> {
         self.site.records().requests.clone()
+    }
+
+    #[allow(dead_code, reason = "the benchmarks use it")]
+    pub fn last_request(&self, is_wanted: impl Fn(&Logged) -> bool) -> Option<Logged> {
+        self.site.records().requests.iter().rfind(|request| is_wanted(request)).cloned()
     }
 
     /// Every token that the App has been given, oldest first.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -21,9 +22,14 @@ use crate::client::OWNER;
 use crate::git::{Git, SshKey};
 
 pub const DEMO: RepoName = RepoName { owner: OWNER, name: "demo" };
-/// The organisation's are there to be confused with the first, and with each other.
-pub const REPOSITORIES: [RepoName; 3] =
-    [DEMO, RepoName { owner: ORGANISATION, name: "demo" }, RepoName { owner: ORGANISATION, name: "tools" }];
+/// How many of `REPOSITORIES` every site has.
+pub const USUAL: usize = 3;
+/// The organisation's first two are there to be confused with `DEMO`, and with each other.
+pub static REPOSITORIES: LazyLock<Vec<RepoName>> = LazyLock::new(|| {
+    let numbered = (1..=100).map(|number| &*format!("project-{number}").leak());
+    let names = ["demo", "tools"].into_iter().chain(numbered);
+    [DEMO].into_iter().chain(names.map(|name| RepoName { owner: ORGANISATION, name })).collect()
+});
 
 const HOOKS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/forge/github/hooks");
 
@@ -37,6 +43,8 @@ pub struct World {
     pub url: String,
     pub storage: PathBuf,
     pub repo: RepoName,
+    /// What replies call it, once it has been renamed.
+    pub new_name: Option<&'static str>,
     pub private: bool,
     pub bot_may_propose: bool,
     pub collaborators: BTreeMap<Login, Access>,
@@ -74,6 +82,7 @@ impl World {
             url: url.to_owned(),
             storage: storage.join(repo.id().to_string()),
             repo,
+            new_name: None,
             private: true,
             bot_may_propose: true,
             collaborators: [(repo.owner, Access::Admin)].into(),
@@ -178,7 +187,8 @@ impl World {
 impl RepoName {
     pub fn find(owner: &str, name: &str) -> Option<Self> {
         REPOSITORIES
-            .into_iter()
+            .iter()
+            .copied()
             .find(|it| it.owner.eq_ignore_ascii_case(owner) && it.name.eq_ignore_ascii_case(name))
     }
 

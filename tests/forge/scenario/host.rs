@@ -81,9 +81,9 @@ pub(super) enum Host {
 }
 
 impl Host {
-    pub fn start(forge: Forge) -> Self {
+    pub fn start(forge: Forge, more_repositories: usize) -> Self {
         match forge {
-            Forge::GitHub => Self::GitHub(GitHub::start()),
+            Forge::GitHub => Self::GitHub(GitHub::with_more_repositories(more_repositories)),
             Forge::Gitea => Self::Gitea(Gitea::start()),
         }
     }

@@ -133,6 +133,17 @@ impl Team {
         self.servers[0].url()
     }
 
+    #[allow(dead_code, reason = "the benchmarks use it")]
+    pub fn server_urls(&self) -> Vec<String> {
+        self.servers.iter().map(Server::url).collect()
+    }
+
+    /// Of their processes.
+    #[allow(dead_code, reason = "the benchmarks use it")]
+    pub fn server_ids(&self) -> Vec<u32> {
+        self.servers.iter().map(Server::id).collect()
+    }
+
     /// What every server has logged, across restarts.
     pub fn server_log(&self) -> String {
         self.servers.iter().map(Server::log).collect()

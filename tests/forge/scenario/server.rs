@@ -1,5 +1,8 @@
 //! The program under test: `attractor serve`, as an operator would start it.
+//!
+//! `ATTRACTOR_BINARY` names another build of it.
 
+use std::env;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Child;
@@ -52,6 +55,10 @@ impl Server {
         format!("http://127.0.0.1:{}", self.port)
     }
 
+    pub fn id(&self) -> u32 {
+        self.process.id()
+    }
+
     pub fn log(&self) -> String {
         String::from_utf8_lossy(&fs::read(self.home.path().join(LOG)).unwrap()).into_owned()
     }
@@ -94,7 +101,8 @@ impl Drop for Server {
 fn spawn(home: &Path, port: u16, settings: &Settings) -> Child {
     let log = File::options().create(true).append(true).open(home.join(LOG)).unwrap();
     fs::create_dir_all(home.join(DATA)).unwrap();
-    sealed(env!("CARGO_BIN_EXE_attractor"), home)
+    let program = env::var_os("ATTRACTOR_BINARY").unwrap_or_else(|| env!("CARGO_BIN_EXE_attractor").into());
+    sealed(fs::canonicalize(program).expect("the program is there"), home)
         .args(["serve", "--listen", &format!("127.0.0.1:{port}"), "--data-dir"])
         .arg(home.join(DATA))
         .args(&settings.args)

@@ -14,6 +14,7 @@ use crate::github::{ACTIONS, APP};
 pub struct Setup {
     forge: Forge,
     public: bool,
+    more_repositories: usize,
     bot: &'static str,
     polls: bool,
     is_sandboxed: bool,
@@ -29,6 +30,7 @@ impl Setup {
         Self {
             forge,
             public: false,
+            more_repositories: 0,
             bot: "bot",
             polls: false,
             is_sandboxed: false,
@@ -53,6 +55,12 @@ impl Setup {
     #[expect(clippy::wrong_self_convention, reason = "it reads as a sentence, and converts nothing")]
     pub fn as_app(mut self) -> Self {
         self.bot = APP;
+        self
+    }
+
+    /// For an App: `acme` has this many more.
+    pub fn with_more_repositories(mut self, count: usize) -> Self {
+        self.more_repositories = count;
         self
     }
 
@@ -105,7 +113,7 @@ impl Setup {
 
     /// The repository is complete before the server starts, so that the bot hears of none of this.
     pub fn start(self) -> Team {
-        let (host, scratch) = (Host::start(self.forge), TempDir::new().unwrap());
+        let (host, scratch) = (Host::start(self.forge, self.more_repositories), TempDir::new().unwrap());
         let settings = self.settings(&host, &scratch);
         let mut team = Team {
             servers: Vec::new(),

@@ -13,11 +13,12 @@ use crate::github::world::{RepoName, World};
 pub fn repository(world: &World, owner: Login) -> Value {
     let repo = RepoName { owner, ..world.repo };
     let url = format!("{}{API}/repos/{repo}", world.url);
+    let called = RepoName { name: world.new_name.unwrap_or(repo.name), ..repo };
     let mut repository = json!({
         "id": repo.id(),
         "node_id": node_id("R", repo.id()),
-        "name": repo.name,
-        "full_name": repo.to_string(),
+        "name": called.name,
+        "full_name": called.to_string(),
         "owner": user(&world.url, owner),
         "private": world.private,
         "visibility": if world.private { "private" } else { "public" },
