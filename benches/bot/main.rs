@@ -1,7 +1,7 @@
 //! How soon the bot answers and what it costs a forge, as Markdown tables.
 //!
 //! `cargo bench --bench bot [-- NAME...]` runs the named sections, or all of them. `--quick` shrinks
-//! every size, to check the benchmark itself.
+//! every size, to check the benchmark itself. `ATTRACTOR_BINARY` names another build of the server to measure.
 //!
 //! The real server talks to the tests' double of GitHub over loopback. So the times hold the double's own
 //! work and no network's: on a real forge, add a round trip for each request that a table counts.
@@ -9,7 +9,9 @@
 mod action;
 #[path = "../common/choice.rs"]
 mod choice;
+mod faults;
 mod idle;
+mod load;
 mod requests;
 #[path = "../common/sample.rs"]
 mod sample;
@@ -18,6 +20,8 @@ mod start;
 mod table;
 mod team;
 mod traffic;
+mod trips;
+mod usage;
 mod webhook;
 
 #[path = "../../tests/forge"]
@@ -29,22 +33,26 @@ mod forge {
     pub mod github;
     pub mod patience;
     pub mod scenario;
+    pub mod storm;
 }
 
 use std::process::ExitCode;
 use std::{env, thread};
 
 use choice::Choice;
-use forge::{client, git, gitea, github, patience, scenario};
+use forge::{client, git, gitea, github, patience, scenario, storm};
 
 type Section = fn(&Scale);
 
-const SECTIONS: [(&str, Section); 5] = [
+const SECTIONS: [(&str, Section); 8] = [
     ("webhook", webhook::measure),
     ("start", start::measure),
     ("requests", requests::measure),
     ("idle", idle::measure),
     ("action", action::measure),
+    ("trips", trips::measure),
+    ("load", load::measure),
+    ("faults", faults::measure),
 ];
 
 /// How much to measure.
@@ -59,10 +67,33 @@ struct Scale {
     rounds: usize,
     /// Steps of the run whose requests are counted.
     steps: usize,
+    /// Sizes of the fleets to put under load.
+    repositories: &'static [usize],
+    kinds_of_fault: usize,
+    /// The most for one kind and one story.
+    tellings_of_each: usize,
 }
 
-const FULL: Scale = Scale { deliveries: 2_000, runs: 20, files: [100, 20_000], rounds: 5, steps: 20 };
-const QUICK: Scale = Scale { deliveries: 100, runs: 3, files: [10, 500], rounds: 1, steps: 4 };
+const FULL: Scale = Scale {
+    deliveries: 2_000,
+    runs: 20,
+    files: [100, 20_000],
+    rounds: 5,
+    steps: 20,
+    repositories: &[10, 100],
+    kinds_of_fault: storm::KINDS.len(),
+    tellings_of_each: usize::MAX,
+};
+const QUICK: Scale = Scale {
+    deliveries: 100,
+    runs: 3,
+    files: [10, 500],
+    rounds: 1,
+    steps: 4,
+    repositories: &[3],
+    kinds_of_fault: storm::QUICK,
+    tellings_of_each: 1,
+};
 
 fn main() -> ExitCode {
     let choice = match Choice::among(&SECTIONS.map(|(name, _)| name)) {
@@ -72,7 +103,11 @@ fn main() -> ExitCode {
     println!(
         "attractor {} ({} build), {} cores, files under `{}`.",
         env!("CARGO_PKG_VERSION"),
-        if cfg!(debug_assertions) { "debug" } else { "release" },
+        match env::var_os("ATTRACTOR_BINARY") {
+            Some(_) => "another",
+            None if cfg!(debug_assertions) => "debug",
+            None => "release",
+        },
         thread::available_parallelism().expect("the number of cores"),
         env::temp_dir().display(),
     );

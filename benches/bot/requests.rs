@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::Scale;
 use crate::table::{self, count};
-use crate::team::{Account, chain, with_pipeline};
+use crate::team::{Account, ENDING, chain, with_pipeline};
 use crate::traffic::{API, CHARGED, Kind, Request, fetches, tally};
 
 /// A worker renews its lease, and so pushes, after half of this.
@@ -14,9 +14,6 @@ const SHORT_LEASE: Duration = Duration::from_secs(4);
 const SLOW_STEP: Duration = Duration::from_secs(3);
 /// Longer than the bot waits before its second look at what has changed.
 const SILENCE: Duration = Duration::from_secs(3);
-
-const ENDING: &str = r#"review [shape=hexagon]; save [type=commit]
-    review -> save [label="[A] Approve"]; review -> exit [label="[X] Reject"]; save -> exit"#;
 
 const CASES: [(&str, Account, Duration); 4] = [
     ("Token, instant", Account::Token, Duration::ZERO),

@@ -5,6 +5,10 @@ use std::time::Duration;
 
 use crate::scenario::{Forge, Setup, Team};
 
+/// A gate `review`, and a commit if it is approved.
+pub const ENDING: &str = r#"review [shape=hexagon]; save [type=commit]
+    review -> save [label="[A] Approve"]; review -> exit [label="[X] Reject"]; save -> exit"#;
+
 #[derive(Clone, Copy)]
 pub enum Account {
     Token,
