@@ -1,8 +1,10 @@
 //! Two servers on the same repositories, under bursts of webhooks. Nothing may be lost or done twice.
+//!
+//! `REPOSITORIES` chooses one size.
 
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
-use std::{fs, thread};
+use std::{env, fs, thread};
 
 use serde_json::{Value, json};
 
@@ -34,7 +36,9 @@ struct Fleet {
 }
 
 pub fn measure(scale: &Scale) {
-    let rows: Vec<_> = scale.repositories.iter().flat_map(|size| Fleet::of(*size).load()).collect();
+    let chosen = env::var("REPOSITORIES").ok().map(|size| [size.parse().expect("a number up to 100")]);
+    let sizes = chosen.as_ref().map_or(scale.repositories, |size| size);
+    let rows: Vec<_> = sizes.iter().flat_map(|size| Fleet::of(*size).load()).collect();
     let caption = format!(
         "Two servers, as an App. Each repository has {RUNS_A_REPOSITORY} runs, and each burst has {WEBHOOKS_A_RUN} \
          webhooks for each run. CPU is that of both servers, and memory that of the larger."

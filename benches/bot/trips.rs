@@ -62,7 +62,15 @@ fn row(
         let [from, to] = [request.during.start, request.during.end].map(|at| (at - began).as_millis());
         eprintln!("{from:5} {to:5} {}", request.route);
     }
+    // The status comment and the check are written beside the run, which does not wait for them.
+    let is_shown_beside = |it: &Logged| {
+        it.method != "GET"
+            && ["comments", "statuses", "check-runs"]
+                .iter()
+                .any(|kind| it.route.trim_end_matches("/*").ends_with(kind))
+    };
     let all = requests.iter().map(weight).sum();
+    requests.retain(|it| !is_shown_beside(it));
     [bot.into(), wait.into(), count(all), count(in_sequence(&requests)), time((ended - began).as_secs_f64())]
 }
 

@@ -68,8 +68,8 @@ pub struct Desk {
 }
 
 impl Bot {
-    pub(super) async fn desk(&self, name: &RepoName) -> Result<Desk> {
-        let (me, forge) = (self.me().await?.clone(), self.outfit.account.forge(name));
+    pub(super) async fn desk(&self, name: &RepoName, forge: Arc<dyn Forge>) -> Result<Desk> {
+        let me = self.me().await?.clone();
         let repository = forge.repository().await?;
         let station = Arc::clone(self.stations.lock().await.entry(name.clone()).or_default());
         let folder = self.outfit.mirrors.join(format!("{name}.git"));

@@ -8,12 +8,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::commons::Commons;
+use super::desk::Refs;
 use crate::error::{Attempt, Result};
 use crate::git::{Pushed, Repo, Sha, Update};
 use crate::run::{Run, RunId};
 
 /// Points to the lease with which a run last took a place under the repository's caps.
-const ADMITTED: &str = "refs/attractor/admitted";
+pub const ADMITTED: &str = "refs/attractor/admitted";
 const MOST_UNTOLD_USD: f64 = 1.0;
 
 /// The message of the commit that the lease's ref points to.
@@ -69,9 +70,14 @@ pub enum Claimed {
 }
 
 impl Admission {
-    /// To be read before the count.
+    /// The `refs` must have been read before the count.
+    pub fn among(refs: &Refs) -> Self {
+        Self(refs.get(ADMITTED).copied())
+    }
+
+    #[cfg(test)]
     pub async fn last(commons: &impl Commons) -> Result<Self> {
-        commons.tip(ADMITTED).await.map(Self)
+        Ok(Self::among(&commons.tips(&[ADMITTED.into()]).await?))
     }
 }
 

@@ -145,7 +145,16 @@ impl Bot {
 
     /// Does what is owed. Calls for one repository must not overlap.
     async fn attend(&self, errand: &Errand) -> Result<Attended> {
-        let desk = self.desk(&errand.repo).await?;
+        let forge = self.outfit.account.forge(&errand.repo);
+        let thread = async {
+            match errand.topic {
+                Topic::Thread(number) => look::thread(&*forge, number, false).await,
+                Topic::Reviewed(number) => look::thread(&*forge, number, true).await,
+                _ => Ok(None),
+            }
+        };
+        let (desk, thread) = tokio::join!(self.desk(&errand.repo, Arc::clone(&forge)), thread);
+        let desk = desk?;
         if let Some(name) = desk.repository.name.clone().filter(|name| *name != errand.repo) {
             self.forget(&errand.repo).await;
             return Ok(Attended {
@@ -155,8 +164,8 @@ impl Bot {
         }
         let attended = match &errand.topic {
             Topic::Sweep => desk.sweep().await,
-            Topic::Thread(number) => desk.look_at_thread(*number, true).await,
-            Topic::Reviewed(number) => desk.look_at_thread(*number, false).await,
+            Topic::Thread(_) => desk.look_at_thread(thread?, true).await,
+            Topic::Reviewed(_) => desk.look_at_thread(thread?, false).await,
             Topic::Pipeline(name) => desk.look(Subject::Pipeline(name.clone()), None).await,
             Topic::Dispatch(dispatch) => desk.look_at_dispatch(dispatch).await,
         };

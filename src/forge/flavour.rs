@@ -22,6 +22,8 @@ pub trait Flavour: Send + Sync {
     fn open_pulls_filter(&self, repo: &RepoName, branch: &str) -> String;
     fn author_filter(&self, login: &str) -> String;
     fn email(&self, user: &wire::User, host: &str) -> String;
+    /// A list that has all of a review's inline comments, and perhaps others.
+    fn inline_comments_route(&self, pull: u64, review: u64) -> String;
     fn line_of(&self, comment: &wire::InlineComment) -> Option<u64>;
     /// The field of a new inline comment that holds its line in the head.
     fn line_field(&self) -> &'static str;

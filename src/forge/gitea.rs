@@ -78,6 +78,10 @@ impl Flavour for Gitea {
             .unwrap_or_else(|| format!("{}@noreply.{host}", user.login))
     }
 
+    fn inline_comments_route(&self, pull: u64, review: u64) -> String {
+        format!("/pulls/{pull}/reviews/{review}/comments")
+    }
+
     /// Here a position is a line of the file, where on GitHub it is a line of the diff.
     fn line_of(&self, comment: &wire::InlineComment) -> Option<u64> {
         comment.position.filter(|line| *line > 0)

@@ -81,6 +81,11 @@ impl Flavour for GitHub {
         format!("{}+{}@users.noreply.{host}", user.id, user.login)
     }
 
+    /// The route for one review is an old one, and gives no lines.
+    fn inline_comments_route(&self, pull: u64, _: u64) -> String {
+        format!("/pulls/{pull}/comments")
+    }
+
     fn line_of(&self, comment: &wire::InlineComment) -> Option<u64> {
         comment.line
     }

@@ -253,8 +253,9 @@ impl Forge for Rest {
     }
 
     async fn inline_comments(&self, pull: u64, review: u64) -> Result<Vec<InlineComment>> {
-        let comments = self.list(format!("/pulls/{pull}/reviews/{review}/comments")).await?;
-        Ok(comments.into_iter().map(|comment| self.account.inline_comment(comment)).collect())
+        let comments = self.list(self.account.flavour.inline_comments_route(pull, review)).await?.into_iter();
+        let own = comments.filter(|it: &wire::InlineComment| it.pull_request_review_id == Some(review));
+        Ok(own.map(|comment| self.account.inline_comment(comment)).collect())
     }
 
     async fn request_review(&self, pull: u64, reviewers: &[String]) -> Result<()> {
@@ -281,11 +282,10 @@ impl Forge for Rest {
     }
 
     async fn failed_checks(&self, commit: Sha) -> Result<Vec<FailedCheck>> {
-        let mut failed = statuses::failed(self, commit).await?;
-        if self.account.flavour.has_check_runs() {
-            failed.extend(check_runs::failed(self, commit).await?);
-        }
-        Ok(failed)
+        let has_runs = self.account.flavour.has_check_runs();
+        let runs = async { if has_runs { check_runs::failed(self, commit).await } else { Ok(Vec::new()) } };
+        let (statuses, runs) = tokio::try_join!(statuses::failed(self, commit), runs)?;
+        Ok(statuses.into_iter().chain(runs).collect())
     }
 
     async fn annotations(&self, check: &FailedCheck) -> Result<Vec<Annotation>> {

@@ -82,7 +82,10 @@ pub struct Present {}
 #[serde(untagged)]
 pub enum Label {
     Name(String),
-    Whole { name: String },
+    Whole {
+        #[serde(default)]
+        name: String,
+    },
 }
 
 impl Label {
@@ -116,6 +119,7 @@ pub struct Review {
 
 #[derive(Deserialize, Serialize)]
 pub struct InlineComment {
+    pub pull_request_review_id: Option<u64>,
     pub path: String,
     pub body: String,
     pub line: Option<u64>,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
@@ -10,6 +10,8 @@ use gix::progress::Discard;
 use gix::protocol::transport::client::blocking_io::http;
 use gix::remote::Direction;
 use gix::remote::fetch::{RefMap, Status, Tags};
+use rustls::ClientConfig;
+use rustls_platform_verifier::BuilderVerifierExt;
 
 use super::scratch::Lock;
 use super::{Repo, Sha};
@@ -17,6 +19,13 @@ use crate::error::{Attempt, Error, Result};
 
 /// How long a forge may send nothing. While it builds a pack, it sends keep-alives.
 pub(super) const SILENCE: Duration = Duration::from_mins(1);
+
+/// gix makes a new client for each exchange, which would read all of the system's certificates again.
+static TLS: LazyLock<Option<ClientConfig>> = LazyLock::new(|| {
+    let config = ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
+    let config = config.with_safe_default_protocol_versions().ok()?;
+    Some(config.with_platform_verifier().ok()?.with_no_client_auth())
+});
 
 /// A repository on a forge. The token is never written to disk or put in an argument.
 #[derive(Clone)]
@@ -32,8 +41,14 @@ impl Remote {
 
     fn transport(&self, silence: Duration) -> http::Options {
         let client = http::reqwest::Options {
-            // It bounds each read, not the whole transfer.
-            configure_client: Some(Box::new(move |client| Ok(client.timeout(silence)))),
+            configure_client: Some(Box::new(move |client| {
+                // It bounds each read, not the whole transfer.
+                let client = client.timeout(silence);
+                Ok(match TLS.clone() {
+                    Some(tls) => client.tls_backend_preconfigured(tls),
+                    None => client,
+                })
+            })),
             configure_request: None,
         };
         http::Options {

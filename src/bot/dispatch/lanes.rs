@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::sync::Semaphore;
 
-/// Together, well under the 100 requests at once that GitHub allows.
+/// A look makes about three requests at once, and GitHub allows 100.
 const QUICK: usize = 8;
 const SLOW: usize = 24;
 const SLOW_AFTER: Duration = Duration::from_secs(5);

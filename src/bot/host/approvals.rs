@@ -1,5 +1,7 @@
 //! The answers that a run relies on: taking them, and asking the forge about them again before publishing.
 
+use futures_util::future::try_join_all;
+
 use super::ForgeHost;
 use crate::bot::decide::{Verdict, standing_objectors, still_approves};
 use crate::error::{Error, Result};
@@ -38,8 +40,10 @@ impl ForgeHost<'_> {
     }
 
     pub(super) async fn check_approvals(&self, run: &Run) -> Result<()> {
-        for approval in &run.checkpoint.approvals {
-            if let Some(lapse) = self.lapse(approval).await? {
+        let lapses = try_join_all(run.checkpoint.approvals.iter().map(|approval| self.lapse(approval)));
+        let (lapses, unopposed) = tokio::join!(lapses, self.check_objections(run));
+        for (approval, lapse) in run.checkpoint.approvals.iter().zip(lapses?) {
+            if let Some(lapse) = lapse {
                 let (by, gate) = (&approval.by, &approval.gate);
                 return Err(Error::new(format!(
                     "nothing was published, since {by} approved {} but {lapse}",
@@ -48,6 +52,10 @@ impl ForgeHost<'_> {
                 .hint(format!("`/attractor rewind {gate}` asks again")));
             }
         }
+        unopposed
+    }
+
+    async fn check_objections(&self, run: &Run) -> Result<()> {
         let review_pull = run.checkpoint.offer.and_then(|offer| offer.pull);
         let relied_on = run.checkpoint.approvals.last();
         let Some((pull, Approval { gate, .. })) = review_pull.zip(relied_on) else { return Ok(()) };
@@ -68,16 +76,20 @@ impl ForgeHost<'_> {
     async fn lapse(&self, Approval { by, thread, cause, .. }: &Approval) -> Result<Option<&'static str>> {
         let forge = &self.desk.forge;
         // A bot was heeded because the settings name it.
-        if !by.ends_with("[bot]") && !forge.can_write(by).await? {
+        let may_write = async { Ok::<_, Error>(by.ends_with("[bot]") || forge.can_write(by).await?) };
+        let stands = async {
+            Ok(match *cause {
+                Cause::Merge(_) => true,
+                Cause::Review(id) => still_approves(&forge.reviews(*thread).await?, id),
+                Cause::Comment(id) => {
+                    forge.comments(*thread).await?.iter().any(|it| it.id == id && !it.is_edited())
+                }
+            })
+        };
+        let (may_write, stands) = tokio::try_join!(may_write, stands)?;
+        if !may_write {
             return Ok(Some("no longer has write access"));
         }
-        let stands = match *cause {
-            Cause::Merge(_) => true,
-            Cause::Review(id) => still_approves(&forge.reviews(*thread).await?, id),
-            Cause::Comment(id) => {
-                forge.comments(*thread).await?.iter().any(|it| it.id == id && !it.is_edited())
-            }
-        };
         Ok((!stands).then_some("that answer has been withdrawn"))
     }
 }

@@ -4,6 +4,7 @@ mod checks;
 mod writers;
 
 use serde_json::{Value, json};
+use tokio::{join, try_join};
 
 use self::writers::Writers;
 use super::ForgeHost;
@@ -32,19 +33,21 @@ pub(super) struct Comparison {
 
 impl ForgeHost<'_> {
     pub(super) async fn gather(&self, run: &Run) -> Dossier {
-        let (head, mut writers) = (run.checkpoint.footing, Writers::of(self.desk));
-        let (subject, mut papers) = match self.commission.source {
-            Source::Pull(number) | Source::Fork(number) => {
-                (format!("pull request {number}"), self.of_pull(number, head, &mut writers).await)
+        let (head, writers) = (run.checkpoint.footing, &Writers::of(self.desk));
+        let source = async {
+            match self.commission.source {
+                Source::Pull(number) | Source::Fork(number) => {
+                    (format!("pull request {number}"), self.of_pull(number, head, writers).await)
+                }
+                Source::Issue(number) => {
+                    let (opening, comments) =
+                        join!(self.opening(number, writers), self.comments(number, writers));
+                    (format!("issue {number}"), vec![self.description(opening, None), comments])
+                }
+                Source::Repository => ("the default branch".into(), Vec::new()),
             }
-            Source::Issue(number) => {
-                let description = self.description(number, None, &mut writers).await;
-                let comments = self.comments(number, &mut writers).await;
-                (format!("issue {number}"), vec![description, comments])
-            }
-            Source::Repository => ("the default branch".into(), Vec::new()),
         };
-        let checks = checks::failing(self.desk, head).await;
+        let ((subject, mut papers), checks) = join!(source, checks::failing(self.desk, head));
         papers.push(self.paper("checks.md", "failing checks, with the end of their logs", true, checks));
         Dossier { subject, papers }
     }
@@ -57,30 +60,39 @@ impl ForgeHost<'_> {
         Ok(Comparison { pull, base, head })
     }
 
-    async fn of_pull(&self, number: u64, head: Sha, writers: &mut Writers<'_>) -> Vec<Paper> {
-        let (comparison, mirror) = (self.compare(number, head).await, &self.desk.mirror);
-        let description = self.description(number, comparison.as_ref().ok(), writers).await;
+    async fn of_pull(&self, number: u64, head: Sha, writers: &Writers<'_>) -> Vec<Paper> {
+        let (comparison, opening, comments, threads) = join!(
+            self.compare(number, head),
+            self.opening(number, writers),
+            self.comments(number, writers),
+            self.threads(number, writers),
+        );
+        let (description, mirror) = (self.description(opening, comparison.as_ref().ok()), &self.desk.mirror);
         let is_untrusted = description.is_untrusted || matches!(self.commission.source, Source::Fork(_));
         let diff = comparison.and_then(|Comparison { base, head, .. }| {
             let patch = mirror.patch_within(mirror.tree_of(base)?, mirror.tree_of(head)?, LONGEST_DIFF)?;
             Ok(in_whole_lines(patch))
         });
-        let threads = self.threads(number, writers).await;
         vec![
             description,
             self.paper("diff.patch", "its changes", is_untrusted, diff),
-            self.comments(number, writers).await,
+            comments,
             self.paper("threads.json", "unresolved review threads, with writers' comments", false, threads),
         ]
     }
 
-    async fn description(&self, number: u64, pull: Option<&Comparison>, writers: &mut Writers<'_>) -> Paper {
+    /// The issue or pull request itself, and whether a writer opened it.
+    async fn opening(&self, number: u64, writers: &Writers<'_>) -> (Result<Issue>, bool) {
         let issue = self.desk.forge.issue(number).await;
         let issue = issue.and_then(|found| found.ok_or_else(|| Error::new("the forge no longer has it")));
         let is_trusted = match &issue {
             Ok(issue) => writers.include(&issue.author).await.unwrap_or(false),
             Err(_) => false,
         };
+        (issue, is_trusted)
+    }
+
+    fn description(&self, (issue, is_trusted): (Result<Issue>, bool), pull: Option<&Comparison>) -> Paper {
         let text = issue.map(|Issue { author, title, body, .. }| {
             let commits = pull.map(|Comparison { pull, base, head }| {
                 format!("Base: {base} ({})\nHead: {head} ({})\n", pull.base_branch, pull.branch)
@@ -97,16 +109,15 @@ impl ForgeHost<'_> {
         self.paper("description.md", "its author, title and text, and any base and head", !is_trusted, text)
     }
 
-    async fn comments(&self, number: u64, writers: &mut Writers<'_>) -> Paper {
+    async fn comments(&self, number: u64, writers: &Writers<'_>) -> Paper {
         let text = async {
-            let comments = self.desk.forge.comments(number).await?.into_iter();
-            let mut said: Vec<_> = comments.map(|it| (it.created_at, it.author, it.body)).collect();
-            if !matches!(self.commission.source, Source::Issue(_)) {
-                let reviews = self.desk.forge.reviews(number).await?.into_iter();
-                said.extend(
-                    reviews.filter(|it| !it.is_dismissed).map(|it| (it.submitted_at, it.author, it.body)),
-                );
-            }
+            let (forge, is_pull) = (&self.desk.forge, !matches!(self.commission.source, Source::Issue(_)));
+            let reviews = async { if is_pull { forge.reviews(number).await } else { Ok(Vec::new()) } };
+            let (comments, reviews) = try_join!(forge.comments(number), reviews)?;
+            let mut said: Vec<_> =
+                comments.into_iter().map(|it| (it.created_at, it.author, it.body)).collect();
+            let standing = reviews.into_iter().filter(|it| !it.is_dismissed);
+            said.extend(standing.map(|it| (it.submitted_at, it.author, it.body)));
             said.retain(|(.., body)| !body.trim().is_empty());
             said.sort_by_key(|(at, ..)| *at);
             let (kept, left_out) = writers.latest(&said, MOST_COMMENTS, |(_, author, _)| author).await?;
@@ -120,7 +131,7 @@ impl ForgeHost<'_> {
         self.paper("comments.md", "writers' comments and reviews, oldest first", false, text.await)
     }
 
-    async fn threads(&self, pull: u64, writers: &mut Writers<'_>) -> Result<String> {
+    async fn threads(&self, pull: u64, writers: &Writers<'_>) -> Result<String> {
         let (threads, mut shown) = (self.desk.forge.review_threads(pull).await?, Vec::new());
         for thread in threads.iter().rev().filter(|thread| !thread.is_resolved) {
             let ReviewThread { id, path, line, is_on_old_code, notes, .. } = thread;

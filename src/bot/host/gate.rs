@@ -64,10 +64,7 @@ impl ForgeHost<'_> {
 
     /// Returns the source pull request's head. If that conflicts with the work, the work stays where it is.
     async fn take_in_new_heads(&self, run: &mut Run) -> Result<Option<Sha>> {
-        let source_head = match self.commission.source {
-            Source::Pull(_) => self.desk.fetch_branch(&self.commission.branch).await?,
-            _ => None,
-        };
+        let source_head = self.fetch_source_branch().await?;
         self.take_in_review_branch(run, source_head).await?;
         if let Some(head) = source_head
             && let Replayed::Done(work) =

@@ -25,7 +25,7 @@ use crate::forge::Patience;
 use crate::git::{Authorship, Sha, Update};
 use crate::pipeline::Node;
 use crate::run::{
-    Asked, Commission, Dossier, Event, Host, Person, Question, Reply, Restrictions, Run, Writeup,
+    Asked, Commission, Dossier, Event, Host, Person, Question, Reply, Restrictions, Run, Source, Writeup,
 };
 
 /// Steps can do without a part of the dossier, and one may be broken for good.
@@ -81,6 +81,14 @@ impl<'a> ForgeHost<'a> {
         self.commission.requester.as_ref().map(trailer).unwrap_or_default()
     }
 
+    /// The head of the pull request that the run is for, if its branch is in this repository.
+    async fn fetch_source_branch(&self) -> Result<Option<Sha>> {
+        match self.commission.source {
+            Source::Pull(_) => self.desk.fetch_branch(&self.commission.branch).await,
+            _ => Ok(None),
+        }
+    }
+
     /// Whether the pull request or issue that the run is for is still open. One with neither always is.
     async fn is_source_open(&self) -> Result<bool> {
         let Some(number) = self.commission.source.thread() else { return Ok(true) };
@@ -129,8 +137,14 @@ impl Host for ForgeHost<'_> {
         if run.checkpoint.published == Some(head) {
             return Ok(());
         }
-        self.check_approvals(run).await?;
-        let delivery = self.deliver(run).await?;
+        let (approved, is_open, tip) =
+            tokio::join!(self.check_approvals(run), self.is_source_open(), self.fetch_source_branch());
+        approved?;
+        if !is_open? {
+            return Err(Error::new("its pull request or issue is closed, so nothing was published")
+                .hint("reopen it, then resume"));
+        }
+        let delivery = self.deliver(run, tip?).await?;
         let checkpoint = &mut run.summary.checkpoint;
         (checkpoint.published, checkpoint.delivery) = (Some(checkpoint.work.head), Some(delivery));
         checkpoint.approvals.clear();

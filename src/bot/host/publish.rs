@@ -20,15 +20,12 @@ enum Landing {
 }
 
 impl ForgeHost<'_> {
-    pub(super) async fn deliver(&self, run: &mut Run) -> Result<Delivery> {
-        if !self.is_source_open().await? {
-            return Err(Error::new("its pull request or issue is closed, so nothing was published")
-                .hint("reopen it, then resume"));
-        }
+    /// `tip` is the source pull request's branch, just fetched.
+    pub(super) async fn deliver(&self, run: &mut Run, tip: Option<Sha>) -> Result<Delivery> {
         let obstacle = match self.commission.source {
             Source::Fork(_) => return self.keep_as_patch(run).await,
             Source::Issue(_) | Source::Repository => None,
-            Source::Pull(_) => match self.land(run).await? {
+            Source::Pull(_) => match self.land(run, tip).await? {
                 Some(obstacle) => Some(obstacle),
                 None => {
                     let delivery =
@@ -67,21 +64,21 @@ impl ForgeHost<'_> {
     }
 
     /// Puts the commits on the pull request's branch. Returns what prevents that, if anything does.
-    async fn land(&self, run: &mut Run) -> Result<Option<String>> {
+    async fn land(&self, run: &mut Run, mut tip: Option<Sha>) -> Result<Option<String>> {
         for _ in 0..TRIES {
-            match self.try_to_land(run).await? {
+            match self.try_to_land(run, tip).await? {
                 Landing::Done => return Ok(None),
                 Landing::Obstacle(obstacle) => return Ok(Some(obstacle)),
-                Landing::Raced => {}
+                Landing::Raced => tip = self.fetch_source_branch().await?,
             }
         }
         Ok(Some(format!("{} kept moving", quoted(&self.commission.branch))))
     }
 
-    async fn try_to_land(&self, run: &mut Run) -> Result<Landing> {
+    async fn try_to_land(&self, run: &mut Run, tip: Option<Sha>) -> Result<Landing> {
         let (mirror, branch) = (&self.desk.mirror, &self.commission.branch);
         let (work, footing, name) = (run.checkpoint.work, run.checkpoint.footing, quoted(branch));
-        let Some(tip) = self.desk.fetch_branch(branch).await? else {
+        let Some(tip) = tip else {
             return Err(Error::new(format!("there is no branch {name}")).hint("restore it, then resume"));
         };
         let rewriting = || Landing::Obstacle(format!("they would rewrite the history of {name}"));

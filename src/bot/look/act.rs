@@ -1,11 +1,12 @@
 //! Doing what was decided. Whatever takes time is claimed here, and left to a worker.
 
+use futures_util::future::OptionFuture;
 use jiff::{SignedDuration, Timestamp};
 
 use super::Look;
 use crate::bot::Topic;
 use crate::bot::board::Board;
-use crate::bot::decide::{Action, Intent, Shortage, Sighting, Verdict, Vote};
+use crate::bot::decide::{Action, Intent, Shortage, Sighting, Usage, Verdict, Vote};
 use crate::bot::dibs::Once;
 use crate::bot::lease::{Admission, Claimed, Lease, Place, Stored};
 use crate::bot::marker::Marker;
@@ -98,7 +99,10 @@ impl Look<'_> {
     }
 
     async fn carry(&mut self, at: usize, intent: Intent, receipts: Vec<u64>) -> Result<()> {
-        if intent.is_work() {
+        let counted = OptionFuture::from(intent.is_work().then(|| self.count()));
+        let (counted, task) = tokio::join!(counted, self.task(&self.scene.runs[at], intent));
+        if let Some(counted) = counted {
+            self.usage = Some(counted?);
             let calls_agents = calls_agents(self.scene.runs[at].run.pipeline());
             if let Some(shortage) = self.shortage(false, calls_agents).await? {
                 let seen = &self.scene.runs[at];
@@ -106,8 +110,18 @@ impl Look<'_> {
                 return self.queue(&id, home.map(|thread| thread.number()), shortage).await;
             }
         }
-        let seen = &self.scene.runs[at];
-        let task = match intent {
+        let (desk, seen, task) = (self.desk, &self.scene.runs[at], task?);
+        let (run, attempt) = (seen.inherited(receipts.clone())?, seen.lost_workers() + 1);
+        let acknowledging = async {
+            for comment in receipts {
+                desk.courtesy(desk.forge.acknowledge(comment).await);
+            }
+        };
+        tokio::join!(acknowledging, self.claim(run, seen.place.clone(), attempt, task)).1?.map_or(Ok(()), Err)
+    }
+
+    async fn task(&self, seen: &Sighting, intent: Intent) -> Result<Task> {
+        Ok(match intent {
             Intent::Cancel(reason) => Task::Cancel(reason),
             Intent::Hold(reason) => Task::Hold(reason),
             Intent::Resume => Task::Drive,
@@ -115,12 +129,7 @@ impl Look<'_> {
             Intent::AskAgain => Task::AskAgain,
             Intent::Rewind(node) => Task::Rewind(node),
             Intent::Commit => Task::Commit,
-        };
-        for comment in &receipts {
-            self.desk.courtesy(self.desk.forge.acknowledge(*comment).await);
-        }
-        let (run, attempt) = (seen.inherited(receipts)?, seen.lost_workers() + 1);
-        self.claim(run, seen.place.clone(), attempt, task).await?.map_or(Ok(()), Err)
+        })
     }
 
     /// The deciding votes as one answer, with all that writers have said in reviews of the work.
@@ -141,14 +150,15 @@ impl Look<'_> {
 
     /// The repository's cap that leaves no room for one more run to work.
     pub(super) async fn shortage(&mut self, is_new: bool, calls_agents: bool) -> Result<Option<Shortage>> {
-        let (usage, _) = match self.usage {
-            Some(counted) => counted,
-            None => {
-                let admission = Admission::last(self.desk).await?;
-                *self.usage.insert((self.desk.usage(Timestamp::now()).await?, admission))
-            }
-        };
+        let (usage, _) = *self.usage.insert(self.count().await?);
         Ok(usage.against(&self.scene.config, is_new, calls_agents))
+    }
+
+    pub(super) async fn count(&self) -> Result<(Usage, Admission)> {
+        match self.usage {
+            Some(counted) => Ok(counted),
+            None => Ok((self.desk.usage(Timestamp::now()).await?, Admission::among(&self.refs))),
+        }
     }
 
     /// Leaves what is owed for a later look, and says so once.

@@ -11,6 +11,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use jiff::Timestamp;
 
 use super::Attended;
@@ -18,12 +19,12 @@ use super::catalog::Catalog;
 use super::command::Command;
 use super::decide::{Access, Accesses, LIFETIME, Scene, Sighting, Thread, Usage};
 use super::desk::{Desk, Refs};
-use super::lease::Admission;
+use super::lease::{ADMITTED, Admission};
 use super::marker::Marker;
 use super::stock::{self, Stocked};
 use super::subject::Subject;
 use crate::error::{Error, Result};
-use crate::forge::{Issue, Patience, Pull, User};
+use crate::forge::{Forge, Patience, Pull, User};
 use crate::git::{Overlap, Replayed, Sha, Work, branch_ref};
 use crate::run::{Display, Run, RunId};
 
@@ -44,8 +45,9 @@ struct Look<'a> {
 
 impl Desk {
     /// Unless it `minds_events`, a thread in which the bot has no part costs no fetch.
-    pub async fn look_at_thread(&self, number: u64, minds_events: bool) -> Result<Attended> {
-        let Some(thread) = self.thread(number).await? else { return Ok(Attended::default()) };
+    pub async fn look_at_thread(&self, thread: Option<Thread>, minds_events: bool) -> Result<Attended> {
+        let Some(thread) = thread else { return Ok(Attended::default()) };
+        let number = thread.number();
         let subject = match (&thread.pull, Marker::of_issue(&thread.issue, &self.me)) {
             (Some(pull), _) => {
                 let run = RunId::of_review_branch(&pull.branch).filter(|_| !pull.is_from_fork);
@@ -70,13 +72,16 @@ impl Desk {
         look.read_runs_threads().await?;
         let occasions = look.occasions().await;
         look.scene.occasions = look.attended.endure(occasions).unwrap_or_default();
-        let accesses = look.accesses().await;
+        let validated = async {
+            match open_pull.filter(|_| self.outfit.door.reports_validation()) {
+                Some(pull) => look.keep_validated(&pull).await,
+                None => Ok(()),
+            }
+        };
+        let ((accesses, troubles), validated) = tokio::join!(look.accesses(), validated);
+        look.attended.troubles.extend(troubles.into_iter().chain(validated.err()));
         let actions = look.scene.decide(&accesses);
         look.act(actions).await;
-        if let Some(pull) = open_pull.filter(|_| self.outfit.door.reports_validation()) {
-            let validated = look.keep_validated(&pull).await;
-            look.attended.endure(validated);
-        }
         Ok(look.attended)
     }
 
@@ -94,6 +99,7 @@ impl Desk {
         let mut wanted = stock::patterns(Some(&subject));
         wanted.extend([self.default_ref(), branch_ref(&format!("{}{subject}-*", RunId::REVIEW_PREFIX))]);
         wanted.extend(source_ref.clone());
+        wanted.push(ADMITTED.into());
         let refs = self.fetch(wanted).await?;
         let catalog = self.catalog(&refs).await?;
         let scene = Scene {
@@ -114,18 +120,6 @@ impl Desk {
         Ok(look)
     }
 
-    async fn thread(&self, number: u64) -> Result<Option<Thread>> {
-        match self.forge.issue(number).await? {
-            Some(issue) => self.thread_of(issue).await.map(Some),
-            None => Ok(None),
-        }
-    }
-
-    async fn thread_of(&self, issue: Issue) -> Result<Thread> {
-        let pull = if issue.is_pull { Some(self.forge.pull(issue.number).await?) } else { None };
-        Ok(Thread { comments: self.forge.comments(issue.number).await?, reviews: Vec::new(), pull, issue })
-    }
-
     /// The subject's own pull request or issues, and the thread that was hinted at, in order.
     async fn home_threads(
         &self,
@@ -136,7 +130,7 @@ impl Desk {
         let mut threads = Vec::from_iter(hinted);
         if let Some(number) = subject.thread() {
             if threads.iter().all(|thread| thread.number() != number) {
-                threads.extend(self.thread(number).await?);
+                threads.extend(thread(&*self.forge, number, matches!(subject, Subject::Pull(_))).await?);
             }
         } else {
             // One that was closed today may hold the receipt for a slot.
@@ -144,12 +138,25 @@ impl Desk {
             issues.extend(self.forge.issues_changed_since(now - LIFETIME).await?);
             let home = Some(Marker::Home(subject.clone()));
             for issue in issues.into_iter().filter(|issue| Marker::of_issue(issue, &self.me) == home) {
-                threads.push(self.thread_of(issue).await?);
+                threads.extend(thread(&*self.forge, issue.number, false).await?);
             }
         }
         threads.sort_by_key(Thread::number);
         Ok(threads)
     }
+}
+
+/// One that is `known_as_pull` takes a single round trip.
+pub async fn thread(forge: &dyn Forge, number: u64, known_as_pull: bool) -> Result<Option<Thread>> {
+    let pull = OptionFuture::from(known_as_pull.then(|| forge.pull(number)));
+    let (issue, comments, pull) = tokio::join!(forge.issue(number), forge.comments(number), pull);
+    let Some(issue) = issue? else { return Ok(None) };
+    let pull = match pull {
+        _ if !issue.is_pull => None,
+        Some(pull) => Some(pull?),
+        None => Some(forge.pull(number).await?),
+    };
+    Ok(Some(Thread { comments: comments?, reviews: Vec::new(), pull, issue }))
 }
 
 /// A fork's branch is in another repository, and one of its name here would be someone else's.
@@ -224,7 +231,8 @@ impl Look<'_> {
             let asked_on = seen.gate().and(seen.run.checkpoint.asked.as_ref()).map(|asked| asked.thread);
             for number in seen.review_pull().into_iter().chain(asked_on) {
                 if threads.iter().all(|thread| thread.number() != number) {
-                    threads.extend(self.desk.thread(number).await?);
+                    let is_pull = seen.review_pull() == Some(number);
+                    threads.extend(thread(&*self.desk.forge, number, is_pull).await?);
                 }
             }
             let Some(thread) =
@@ -233,25 +241,27 @@ impl Look<'_> {
                 continue;
             };
             // Read again after the refs, so that a merge is never taken for a new head.
-            thread.pull = Some(self.desk.forge.pull(thread.number()).await?);
-            thread.reviews = self.desk.forge.reviews(thread.number()).await?;
+            let (forge, number) = (&self.desk.forge, thread.number());
+            let (pull, reviews) = tokio::try_join!(forge.pull(number), forge.reviews(number))?;
+            (thread.pull, thread.reviews) = (Some(pull), reviews);
         }
         Ok(())
     }
 
-    async fn accesses(&mut self) -> Accesses {
-        let ((people, teams), mut accesses) = (self.scene.people(), Accesses::new());
+    /// With the troubles that may pass. An event has nobody to try again after those, so the look must.
+    async fn accesses(&self) -> (Accesses, Vec<Error>) {
+        let ((people, teams), mut accesses, mut troubles) =
+            (self.scene.people(), Accesses::new(), Vec::new());
         for user in people {
             let access = Patience::lasting(TO_CHECK_ACCESS).during(self.access_of(&user, &teams)).await;
             let access = access.unwrap_or_else(|error| {
                 let why = error.in_full();
-                // An event has nobody to try again, so the look does.
-                self.attended.troubles.extend(error.may_pass().then_some(error));
+                troubles.extend(error.may_pass().then_some(error));
                 Access::Unknown(why)
             });
             accesses.insert(user.login, access);
         }
-        accesses
+        (accesses, troubles)
     }
 
     async fn access_of(

@@ -45,13 +45,20 @@ impl Look<'_> {
     /// Claims a run for a command, or tells the commenter why there is none.
     pub(super) async fn start(&mut self, comment: &Comment, words: &str) -> Result<()> {
         let Some(thread) = self.scene.subject.thread() else { return Ok(()) };
-        if !self.scene.has_said(&Marker::Queued(self.scene.subject.run_for_comment(comment.id))) {
-            self.desk.courtesy(self.desk.forge.acknowledge(comment.id).await);
-        }
-        let refusal = match self.requested(comment, &self.desk.without_secrets(words)) {
-            Ok(run) => self.launch(run).await?,
-            Err(remark) => Some(remark),
+        let is_new = !self.scene.has_said(&Marker::Queued(self.scene.subject.run_for_comment(comment.id)));
+        let desk = self.desk;
+        let acknowledging = async {
+            if is_new {
+                desk.courtesy(desk.forge.acknowledge(comment.id).await);
+            }
         };
+        let launching = async {
+            match self.requested(comment, &desk.without_secrets(words)) {
+                Ok(run) => self.launch(run).await,
+                Err(remark) => Ok(Some(remark)),
+            }
+        };
+        let refusal = tokio::join!(acknowledging, launching).1?;
         let Some(remark) = refusal else { return Ok(()) };
         self.reply(thread, &Marker::Settled(Cause::Comment(comment.id)), &comment.author.login, &remark).await
     }
@@ -216,6 +223,8 @@ impl Look<'_> {
     /// Claims a new run, or queues it. A remark says why it will never start; an error may pass.
     pub(super) async fn launch(&mut self, run: Run) -> Result<Option<Remark>> {
         let id = run.manifest.run.clone();
+        let (counted, obstacle) = tokio::join!(self.count(), self.obstacle_to_publishing(&run));
+        self.usage = Some(counted?);
         match self.shortage(true, calls_agents(run.pipeline())).await? {
             // The place that is missing may be the one that another worker has just given to this very run.
             Some(_) if !self.desk.list_refs(&[id.run_ref(), id.hidden_ref()]).await?.is_empty() => {
@@ -227,7 +236,7 @@ impl Look<'_> {
             Some(shortage) => return Ok(Some(Remark::Short(shortage))),
             None => {}
         }
-        if let Some(obstacle) = self.obstacle_to_publishing(&run).await? {
+        if let Some(obstacle) = obstacle? {
             return Ok(Some(obstacle.into()));
         }
         let is_hidden =

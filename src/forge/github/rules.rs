@@ -26,6 +26,7 @@ struct Parameters {
     operator: String,
     pattern: String,
     negate: bool,
+    do_not_enforce_on_create: bool,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -59,10 +60,11 @@ struct Switch {
 
 pub async fn of(rest: &Rest, branch: &str) -> Result<BranchRules> {
     let name = segment(branch).to_string();
-    let existing = rest.client.get::<Branch>(&rest.route(format!("/branches/{name}"))).await.if_found()?;
+    let routes = ["", "/rules"].map(|kind| rest.route(format!("{kind}/branches/{name}")));
+    let (existing, rules) =
+        tokio::join!(rest.client.get::<Branch>(&routes[0]), rest.client.list::<Rule>(&routes[1]));
     // A private repository on the free plan has no rulesets, and answers 403.
-    let rules =
-        rest.client.list::<Rule>(&rest.route(format!("/rules/branches/{name}"))).await.if_visible()?;
+    let (existing, rules) = (existing.if_found()?, rules.if_visible()?);
     let mut by_ruleset = BTreeMap::<_, BranchRules>::new();
     for rule in rules.iter().flatten() {
         *by_ruleset.entry(rule.ruleset_id).or_default() |= rule.effect(branch, existing.is_none());
@@ -90,7 +92,8 @@ impl Rule {
             "branch_name_pattern" => is_new && !self.parameters.allow(branch),
             "update" | "pull_request" | "merge_queue" => true,
             // A commit that was only just made has passed nothing.
-            "required_status_checks" | "required_deployments" | "workflows" | "code_scanning" => true,
+            "required_status_checks" | "workflows" => !(is_new && self.parameters.do_not_enforce_on_create),
+            "required_deployments" | "code_scanning" => true,
             _ => false,
         };
         BranchRules { refuses_pushes, needs_signatures: self.kind == "required_signatures" }

@@ -102,6 +102,9 @@ async fn only_rules_that_bind_the_bot_count() {
     assert_eq!(rules("old", json!({ "type": "required_signatures" })).await, (false, true));
     assert_eq!(rules("old", json!({ "type": "pull_request", "ruleset_id": 1 })).await, (false, false));
     assert_eq!(rules("old", json!({ "type": "pull_request", "ruleset_id": 2 })).await, (true, false));
+    let lenient = json!({ "type": "workflows", "parameters": { "do_not_enforce_on_create": true } });
+    assert_eq!(rules("new", lenient.clone()).await, (false, false));
+    assert_eq!(rules("old", lenient).await, (true, false));
     let named =
         json!({ "type": "branch_name_pattern", "parameters": { "operator": "regex", "pattern": "^fix/" } });
     assert_eq!(rules("fix/it", named.clone()).await, (false, false));

@@ -15,6 +15,7 @@ use super::{Shared, wire};
 
 pub fn routes() -> Router<Shared> {
     Router::new()
+        .route("/pulls/{number}/comments", get(all_inline_comments))
         .route("/pulls/{number}/requested_reviewers", post(request))
         .route("/pulls/{number}/reviews", get(list).post(submit))
         .route("/pulls/{number}/reviews/{id}/comments", get(inline_comments))
@@ -101,6 +102,15 @@ async fn submit(mut call: Call, Path(number): Path<u64>, Json(mut new): Json<Sub
 async fn inline_comments(call: Call, page: Page, Path((number, id)): Path<(u64, u64)>) -> Reply {
     let review = find(&call, number, id)?;
     page.of(review.comments.iter().map(|comment| wire::inline_comment(&call.world, review, comment)))
+}
+
+async fn all_inline_comments(call: Call, page: Page, Path(number): Path<u64>) -> Reply {
+    call.pull(number)?;
+    let reviews = call.world.reviews.values().filter(|review| review.pull == number);
+    let comments = reviews.flat_map(|review| review.comments.iter().map(move |comment| (review, comment)));
+    page.of(comments.map(|(review, comment)| {
+        wire::join(wire::inline_comment(&call.world, review, comment), json!({ "line": comment.line }))
+    }))
 }
 
 async fn dismiss(mut call: Call, Path((number, id)): Path<(u64, u64)>) -> Reply {

@@ -27,6 +27,8 @@ impl GitHub {
             world.create_copy(repo.owner);
             if REPOSITORIES[USUAL..].contains(repo) {
                 world.collaborators.insert(DEMO.owner, Access::Write);
+                // They have no rules, and under load the hook would be most of the double's work.
+                world.git().run(&["config", "--unset", "core.hooksPath"]);
             }
             let git = world.git();
             let commit = git.run(&["commit-tree", &git.run(&["mktree"]), "-m", "Begin"]);

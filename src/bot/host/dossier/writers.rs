@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use tokio::sync::Mutex;
+
 use crate::bot::desk::Desk;
 use crate::error::Result;
 use crate::forge::User;
@@ -11,28 +13,29 @@ const MOST_ASKED: usize = 50;
 
 pub struct Writers<'a> {
     desk: &'a Desk,
-    known: HashMap<String, bool>,
+    known: Mutex<HashMap<String, bool>>,
 }
 
 impl<'a> Writers<'a> {
     pub fn of(desk: &'a Desk) -> Self {
-        Self { desk, known: HashMap::new() }
+        Self { desk, known: Mutex::default() }
     }
 
     /// The bot can write, but it repeats what models and strangers have said. So may any other bot.
-    pub async fn include(&mut self, user: &User) -> Result<bool> {
+    pub async fn include(&self, user: &User) -> Result<bool> {
         if user.is_bot || user.is(&self.desk.me.login) {
             return Ok(false);
         }
-        if !self.known.contains_key(&user.login) && self.known.len() < MOST_ASKED {
-            self.known.insert(user.login.clone(), self.desk.forge.can_write(&user.login).await?);
+        let mut known = self.known.lock().await;
+        if !known.contains_key(&user.login) && known.len() < MOST_ASKED {
+            known.insert(user.login.clone(), self.desk.forge.can_write(&user.login).await?);
         }
-        Ok(self.known.get(&user.login) == Some(&true))
+        Ok(known.get(&user.login) == Some(&true))
     }
 
     /// The last `most` items by writers, in order, and how many by anyone but the bot that leaves out.
     pub async fn latest<'i, T>(
-        &mut self,
+        &self,
         items: &'i [T],
         most: usize,
         author: impl Fn(&T) -> &User,

@@ -61,7 +61,7 @@ pub fn review(world: &World, review: &Review) -> Value {
     })
 }
 
-/// The description makes `line` optional on this route, so a bot must manage without it too.
+/// As the route for one review gives it, with no line.
 pub fn inline_comment(world: &World, review: &Review, comment: &InlineComment) -> Value {
     let url = world.api_url(format!("/pulls/comments/{}", comment.id));
     json!({
@@ -76,8 +76,6 @@ pub fn inline_comment(world: &World, review: &Review, comment: &InlineComment) -
         "body": comment.body,
         "path": comment.path,
         "diff_hunk": "",
-        "line": comment.line,
-        "original_line": comment.line,
         // An offset into the diff, which is the line number only in a new file.
         "position": comment.line,
         "original_position": comment.line,
