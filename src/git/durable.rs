@@ -21,9 +21,9 @@ impl Repo {
     /// Syncs the objects that `tip` has and `known` lack, and only then `refs`.
     pub fn sync(&self, tip: Sha, known: &[Sha], refs: &[String]) -> Result<()> {
         let objects = self.files_of_objects(tip, known)?;
-        self.sync_with_folders(objects).trying_to("write the run's objects to disk")?;
+        self.sync_with_folders(&objects).trying_to("write the run's objects to disk")?;
         let refs = refs.iter().map(|name| self.ref_file(name)).collect();
-        self.sync_with_folders(refs).trying_to("write the run's refs to disk")
+        self.sync_with_folders(&refs).trying_to("write the run's refs to disk")
     }
 
     fn files_of_objects(&self, tip: Sha, known: &[Sha]) -> Result<BTreeSet<PathBuf>> {
@@ -57,7 +57,7 @@ impl Repo {
     }
 
     /// A file's name is in its folder, which may be new as well.
-    fn sync_with_folders(&self, files: BTreeSet<PathBuf>) -> io::Result<()> {
+    fn sync_with_folders(&self, files: &BTreeSet<PathBuf>) -> io::Result<()> {
         let above = files.iter().flat_map(|file| file.ancestors().skip(1));
         let folders: BTreeSet<_> = above.filter(|folder| folder.starts_with(self.gix.common_dir())).collect();
         sync_each(&Vec::from_iter(files.iter().map(PathBuf::as_path)))?;

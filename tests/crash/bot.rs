@@ -12,7 +12,7 @@ use super::trial::{Door, Leg, PIPELINE, step};
 use crate::git::Git;
 use crate::scenario::{Forge, RunningJob, Setup, Team};
 
-const LEASE: Duration = Duration::from_secs(3);
+const LEASE: Duration = Duration::from_secs(4);
 /// What may have become of the data folder by the time that the server is back.
 const MISHAPS: [&str; 6] = [
     "true",
@@ -32,7 +32,9 @@ pub struct Bot {
 
 impl Bot {
     pub fn server() -> Self {
-        Self::new(Setup::polling, true)
+        let mut bot = Self::new(|setup| setup, true);
+        bot.team.sweep_on_restart();
+        bot
     }
 
     pub fn jobs() -> Self {
@@ -52,7 +54,7 @@ impl Bot {
 
     /// The run is at the end of the leg, has told its people so, and no worker has it.
     pub fn has_arrived(&self, leg: Leg) -> bool {
-        let headline = if leg == Leg::ToTheGate { "is waiting for a review" } else { "succeeded" };
+        let headline = if leg == Leg::ToTheGate { "is waiting for a review" } else { "`job` succeeded" };
         self.team.bot_comments(self.pull).iter().any(|comment| comment.contains(headline))
             && self.team.refs("refs/attractor/lease").is_empty()
     }
@@ -92,6 +94,8 @@ impl Door for Bot {
         if self.is_server {
             self.in_data_folder(luck.choice(MISHAPS).unwrap());
             self.team.restart_server_on_its_data();
+        } else if !self.team.refs("refs/attractor/lease").is_empty() {
+            thread::sleep(LEASE);
         }
         self.team.wait_until("the run arrives", || {
             if !self.is_server {
