@@ -1,6 +1,7 @@
 //! Runs the grammar and turns its pairs into the tree.
 
 use std::borrow::Cow;
+use std::mem::take;
 
 use pest::Parser as _;
 
@@ -39,7 +40,8 @@ pub fn parse(source: &str) -> Result<Graph<'_>> {
             _ => {}
         }
     }
-    Ok(Graph { header, statements, unportable: builder.unportable })
+    let is_strict = builder.unportable.iter().any(|(form, _)| *form == Form::Strict);
+    Ok(Graph { header, is_strict, statements, unportable: builder.unportable })
 }
 
 fn check_nesting(source: &str) -> Result<()> {
@@ -95,6 +97,7 @@ impl Builder {
 
     fn statement<'s>(&mut self, statement: Pair<'s>) -> Result<Statement<'s>> {
         let (mut scope, mut endpoints, mut assignments, mut lists) = (None, Vec::new(), Vec::new(), 0);
+        let mut extends_list = false;
         for pair in statement.into_inner() {
             match pair.as_rule() {
                 Rule::scope => {
@@ -122,8 +125,17 @@ impl Builder {
                 }
                 Rule::port => self.note(Form::Port, span(&pair)),
                 Rule::subgraph => endpoints.push(self.subgraph(pair)?),
+                Rule::comma => {
+                    self.note(Form::NodeList, span(&pair));
+                    extends_list = true;
+                }
                 Rule::name | Rule::string | Rule::joined | Rule::html => {
-                    endpoints.push(Endpoint::Node(self.id(pair)));
+                    let (node, list) =
+                        (Endpoint::Node(self.id(pair)), endpoints.pop_if(|_| take(&mut extends_list)));
+                    endpoints.push(match list {
+                        Some(list) => extended(list, node),
+                        None => node,
+                    });
                 }
                 _ => {}
             }
@@ -141,15 +153,16 @@ impl Builder {
 
     fn subgraph<'s>(&mut self, subgraph: Pair<'s>) -> Result<Endpoint<'s>> {
         let (whole, mut statements) = (span(&subgraph), Vec::new());
+        let mut name = None;
         for pair in subgraph.into_inner() {
             match pair.as_rule() {
                 Rule::subgraph_keyword => drop(self.keyword(&pair)),
                 Rule::body => statements = self.body(pair)?,
                 Rule::hash_comment => {}
-                _ => drop(self.id(pair)),
+                _ => name = Some(self.id(pair)),
             }
         }
-        Ok(Endpoint::Subgraph(statements, whole))
+        Ok(Endpoint::Subgraph(statements, whole, name))
     }
 
     fn assignment<'s>(&mut self, assignment: Pair<'s>) -> Assignment<'s> {
@@ -192,6 +205,18 @@ impl Builder {
         };
         Text { text, span }
     }
+}
+
+/// A list of nodes, with one more.
+fn extended<'s>(list: Endpoint<'s>, node: Endpoint<'s>) -> Endpoint<'s> {
+    let (span, declared) =
+        (list.span().through(node.span()), |node| Statement::Chain(vec![node], Vec::new()));
+    let mut members = match list {
+        Endpoint::Subgraph(members, ..) => members,
+        first => vec![declared(first)],
+    };
+    members.push(declared(node));
+    Endpoint::Subgraph(members, span, None)
 }
 
 fn span(pair: &Pair<'_>) -> Span {
@@ -260,6 +285,7 @@ mod tests {
             ("digraph { a [x=1][y=2] }", Form::ChainedLists),
             ("digraph { x=\"a\" + \"b\" }", Form::JoinedStrings),
             ("digraph { {a b} -> c }", Form::SubgraphEndpoint),
+            ("digraph { a, b [x=1] }", Form::NodeList),
             ("digraph { x=.5 }", Form::LeadingDot),
             ("strict digraph {}", Form::Strict),
             ("digraph { a:p:n -> b }", Form::Port),

@@ -42,6 +42,8 @@ impl Span {
 pub struct Graph<'s> {
     /// The `digraph` keyword: where findings about the whole graph point.
     pub header: Span,
+    /// Whether all edges from one node to another are the same edge.
+    pub is_strict: bool,
     pub statements: Vec<Statement<'s>>,
     /// The first use of each form that other runners refuse.
     pub unportable: Vec<(Form, Span)>,
@@ -58,14 +60,15 @@ pub enum Statement<'s> {
 #[derive(Debug)]
 pub enum Endpoint<'s> {
     Node(Text<'s>),
-    Subgraph(Vec<Statement<'s>>, Span),
+    /// With its name. `a, b` is one too.
+    Subgraph(Vec<Statement<'s>>, Span, Option<Text<'s>>),
 }
 
 impl Endpoint<'_> {
     pub fn span(&self) -> Span {
         match self {
             Self::Node(id) => id.span,
-            Self::Subgraph(_, span) => *span,
+            Self::Subgraph(_, span, _) => *span,
         }
     }
 }
@@ -98,6 +101,7 @@ pub enum Form {
     ChainedLists,
     JoinedStrings,
     SubgraphEndpoint,
+    NodeList,
     LeadingDot,
     Strict,
     Port,

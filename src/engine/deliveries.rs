@@ -45,10 +45,7 @@ impl Deliveries {
     /// Records that a node has run, and has sent its result along just these of its edges.
     pub fn send(&mut self, pipeline: &Pipeline, node: &Node, taken: &[&Edge], answer: Option<&Feedback>) {
         self.0.retain(|delivery| delivery.from != node.id);
-        for delivery in &mut self.0 {
-            delivery.is_new &=
-                delivery.edge(pipeline).is_some_and(|edge| pipeline.target(edge).id != node.id);
-        }
+        self.mark_read(pipeline, |reader| reader.id == node.id);
         let taken: HashSet<_> = taken.iter().map(|edge| std::ptr::from_ref(*edge)).collect();
         let positions =
             (0..node.edges.len()).filter(|&at| taken.contains(&std::ptr::from_ref(&node.edges[at])));
@@ -59,6 +56,13 @@ impl Deliveries {
             answer: answer.cloned(),
         }));
         self.0.sort_by(|a, b| (&a.from, a.edge).cmp(&(&b.from, b.edge)));
+    }
+
+    /// What these nodes have been handed is no longer a reason for them to run.
+    pub fn mark_read(&mut self, pipeline: &Pipeline, is_reader: impl Fn(&Node) -> bool) {
+        for delivery in &mut self.0 {
+            delivery.is_new &= delivery.edge(pipeline).is_some_and(|edge| !is_reader(pipeline.target(edge)));
+        }
     }
 
     /// What a node has been handed, old and new. What came through a relay is from the node before that.

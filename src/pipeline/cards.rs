@@ -10,23 +10,27 @@ mod leak;
 mod lower;
 mod order;
 mod pins;
+mod portability;
 mod terms;
 mod tree;
 mod wiring;
-mod written;
 
 use card::Card;
 pub use flow::{Bundle, Flow, Rank, Wire};
 use lower::Plan;
+pub use portability::{is_identifier, is_portable_condition};
 use terms::Terms;
-pub use written::{is_identifier, is_portable_condition};
 
 use super::attribute::Key;
 use super::files::References;
-use super::flatten::{Flat, FlatEdge, FlatNode};
+use super::flatten::{Flat, FlatEdge, FlatNode, too_many};
 use super::{Finding, NodeIndex, Pipeline, Rule, discovery};
 use crate::dot::{Graph, Span, SyntaxError};
 use crate::text::{Pattern, pattern, quoted};
+
+/// A run stores what came along each edge, and looks at all of that after each step.
+const MOST_NODES: usize = 2000;
+const MOST_EDGES: usize = 10_000;
 
 /// An export keeps its nodes' `card`, and is told from a topology by its start node, which has none.
 pub(super) fn is_topology(flat: &Flat<'_>, references: &References<'_>) -> bool {
@@ -56,10 +60,16 @@ pub(super) fn read(
     mut flat: Flat<'_>,
     references: &mut References<'_>,
     findings: &mut Vec<Finding>,
-) -> Pipeline {
+) -> Result<Pipeline, Finding> {
     let header = graph.header;
+    if let Some(node) = flat.nodes.get(MOST_NODES) {
+        return Err(too_many(node.span, MOST_NODES, "nodes"));
+    }
+    if let Some(edge) = flat.edges.get(MOST_EDGES) {
+        return Err(too_many(edge.span, MOST_EDGES, "edges"));
+    }
     findings.append(&mut flat.findings);
-    let attributes = written::check(source, graph, findings);
+    let attributes = portability::check(source, graph, findings);
     let folder = folder::read(header, references, findings);
     let resolved = Resolved::new(&flat, header, pins::resolve(&flat, &folder, findings), &folder.terms);
     let pairs = resolved.wire(findings);
@@ -77,7 +87,7 @@ pub(super) fn read(
         attributes,
     };
     let plan = Plan { header, folder: &folder, cards, pairs, ranks, roots, ends };
-    Pipeline { bundle: Some(bundle), ..plan.lower(flat, references, findings) }
+    Ok(Pipeline { bundle: Some(bundle), ..plan.lower(flat, references, findings) })
 }
 
 /// A topology whose nodes have been matched with their cards.

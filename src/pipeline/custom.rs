@@ -7,7 +7,7 @@ use super::Rule;
 use super::attribute::Key;
 use super::flatten::Flat;
 use super::written::{Attributes, Graph};
-use crate::dot::Statement;
+use crate::dot;
 
 /// A step that a program's own handler does.
 #[derive(Clone, Debug, Default)]
@@ -18,8 +18,8 @@ pub struct Custom {
 }
 
 /// Marks each node that one of `handlers` takes. Its attributes are that handler's, so none is unknown.
-pub(super) fn hand_over(flat: &mut Flat<'_>, statements: &[Statement<'_>], handlers: &BTreeSet<String>) {
-    let Some(graph) = (!handlers.is_empty()).then(|| Graph::of(statements)).flatten() else { return };
+pub(super) fn hand_over(flat: &mut Flat<'_>, tree: &dot::Graph<'_>, handlers: &BTreeSet<String>) {
+    let Some(graph) = (!handlers.is_empty()).then(|| Graph::of(tree)).flatten() else { return };
     let (mut types, mut known) = (HashSet::new(), HashSet::new());
     for (node, written) in flat.nodes.iter_mut().zip(graph.nodes) {
         let attributes = written.attributes;

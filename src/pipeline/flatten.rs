@@ -1,11 +1,14 @@
 //! DOT's own semantics: defaults, subgraphs and chains become flat lists of nodes and edges.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use super::attribute::{Attributes, Key};
 use super::{Custom, Finding, Rule};
-use crate::dot::{Assignment, Endpoint, Scope, Span, Statement, Text};
+use crate::dot::{Assignment, Endpoint, Graph, Scope, Span, Statement, Text};
 use crate::text::{grouped, quoted};
 
 pub(super) const MAX_NODES: usize = 100_000;
@@ -48,6 +51,13 @@ pub struct Flat<'t, A = Attributes> {
     pub positions: HashMap<&'t str, usize>,
     pub findings: Vec<Finding>,
     pub is_versioned: bool,
+    is_strict: bool,
+    /// In a strict graph, the position of the edge between two nodes.
+    joined: HashMap<(usize, usize), usize>,
+    /// A subgraph can be opened again, by the id of the block around it and its own name.
+    subgraphs: HashMap<(usize, &'t str), Block<'t, A>>,
+    edges_written: usize,
+    members_reopened: usize,
 }
 
 pub struct FlatNode<'t, A = Attributes> {
@@ -70,27 +80,38 @@ pub struct FlatEdge<A = Attributes> {
     pub attributes: Rc<A>,
 }
 
+/// What holds for the statements of one block.
 #[derive(Clone, Default)]
 struct Defaults<A> {
+    /// Where the block was first opened.
+    block: usize,
     node: A,
     edge: A,
 }
 
-/// What one pair of braces held.
+/// What a graph or subgraph has held so far.
 #[derive(Default)]
-struct Block<'t> {
+struct Block<'t, A> {
+    own: Defaults<A>,
     members: Vec<usize>,
     assignments: Vec<&'t Assignment<'t>>,
+    class: Option<Rc<str>>,
 }
 
 /// Fails only when the graph is past a limit.
-pub fn flatten<'t, A: Gathered>(statements: &'t [Statement<'t>]) -> Result<Flat<'t, A>, Finding> {
+pub fn flatten<'t, A: Gathered>(
+    Graph { statements, is_strict, .. }: &'t Graph<'t>,
+) -> Result<Flat<'t, A>, Finding> {
     let names_entry = |statement: &Statement<'_>| {
         matches!(statement, Statement::Defaults(Scope::Graph, assignments)
             if assignments.iter().any(|it| Key::named(&it.key.text) == Some(Key::Entry)))
     };
-    let mut flat = Flat::<A> { is_versioned: statements.iter().any(names_entry), ..Flat::default() };
-    for assignment in flat.block(statements, Defaults::default())?.assignments {
+    let mut flat = Flat::<A> {
+        is_versioned: statements.iter().any(names_entry),
+        is_strict: *is_strict,
+        ..Flat::default()
+    };
+    for assignment in flat.block(statements, Block::default(), &Defaults::default())?.assignments {
         let read = flat.read(Scope::Graph, std::slice::from_ref(assignment));
         flat.attributes.overlay(&read);
         flat.variables.insert(&assignment.key.text, assignment);
@@ -106,17 +127,22 @@ impl<'t, A: Gathered> Flat<'t, A> {
     fn block(
         &mut self,
         statements: &'t [Statement<'t>],
-        mut defaults: Defaults<A>,
-    ) -> Result<Block<'t>, Finding> {
-        let mut block = Block::default();
+        mut block: Block<'t, A>,
+        around: &Defaults<A>,
+    ) -> Result<Block<'t, A>, Finding> {
+        let mut defaults = Defaults { block: block.own.block, ..around.clone() };
+        defaults.node.overlay(&block.own.node);
+        defaults.edge.overlay(&block.own.edge);
         for statement in statements {
             match statement {
                 Statement::Defaults(Scope::Graph, assignments) => block.assignments.extend(assignments),
                 Statement::Defaults(Scope::Node, assignments) => {
-                    defaults.node.overlay(&self.read(Scope::Node, assignments));
+                    block.own.node.overlay(&self.read(Scope::Node, assignments));
+                    defaults.node.overlay(&block.own.node);
                 }
                 Statement::Defaults(Scope::Edge, assignments) => {
-                    defaults.edge.overlay(&self.read(Scope::Edge, assignments));
+                    block.own.edge.overlay(&self.read(Scope::Edge, assignments));
+                    defaults.edge.overlay(&block.own.edge);
                 }
                 Statement::Chain(endpoints, assignments) => match &endpoints[..] {
                     [alone] => block.members.extend(self.declare(alone, assignments, &defaults)?),
@@ -168,40 +194,55 @@ impl<'t, A: Gathered> Flat<'t, A> {
         assignments: &[Assignment<'_>],
         defaults: &Defaults<A>,
     ) -> Result<Vec<usize>, Finding> {
-        let mut attributes = defaults.edge.clone();
-        attributes.overlay(&self.read(Scope::Edge, assignments));
+        let (mut attributes, own) = (defaults.edge.clone(), self.read(Scope::Edge, assignments));
+        attributes.overlay(&own);
         let attributes = Rc::new(attributes);
         let groups: Vec<_> = chain.iter().map(|end| self.members(end, defaults)).collect::<Result<_, _>>()?;
         for (ends, groups) in chain.windows(2).zip(groups.windows(2)) {
             let span = ends[0].span().through(ends[1].span());
-            if self.edges.len() + groups[0].len() * groups[1].len() > MAX_EDGES {
+            self.edges_written += groups[0].len() * groups[1].len();
+            if self.edges_written > MAX_EDGES {
                 return Err(too_many(span, MAX_EDGES, "edges"));
             }
-            for &from in &groups[0] {
-                let edge = |&to| FlatEdge { from, to, span, attributes: Rc::clone(&attributes) };
-                self.edges.extend(groups[1].iter().map(edge));
+            for (from, to) in groups[0].iter().flat_map(|&from| groups[1].iter().map(move |&to| (from, to))) {
+                let new = self.edges.len();
+                let position =
+                    if self.is_strict { *self.joined.entry((from, to)).or_insert(new) } else { new };
+                match self.edges.get_mut(position) {
+                    Some(same) => Rc::make_mut(&mut same.attributes).overlay(&own),
+                    None => self.edges.push(FlatEdge { from, to, span, attributes: Rc::clone(&attributes) }),
+                }
             }
         }
         Ok(groups.concat())
     }
 
     fn members(&mut self, endpoint: &'t Endpoint<'t>, defaults: &Defaults<A>) -> Result<Vec<usize>, Finding> {
-        let statements = match endpoint {
+        let (statements, span, name) = match endpoint {
             Endpoint::Node(id) => return Ok(vec![self.mention(id, defaults)?]),
-            Endpoint::Subgraph(statements, _) => statements,
+            Endpoint::Subgraph(statements, span, name) => (statements, *span, name),
         };
-        let Block { members, assignments } = self.block(statements, defaults.clone())?;
-        if self.is_versioned {
-            assignments.iter().for_each(|it| drop(self.read(Scope::Graph, std::slice::from_ref(it))));
+        let key = name.as_ref().map(|name| (defaults.block, &*name.text));
+        let new = || Block { own: Defaults { block: span.start, ..Defaults::default() }, ..Block::default() };
+        let earlier = key.and_then(|key| self.subgraphs.remove(&key)).unwrap_or_else(new);
+        self.members_reopened += earlier.members.len();
+        if self.members_reopened > MAX_EDGES {
+            return Err(too_many(span, MAX_EDGES, "nodes in subgraphs that it opens again"));
         }
-        let label =
-            assignments.iter().rfind(|assignment| Key::named(&assignment.key.text) == Some(Key::Label));
-        if let Some(label) = label {
-            let class: Rc<str> = class_of(&label.value.text).into();
-            for &member in &members {
-                self.nodes[member].inherited_classes.push(Rc::clone(&class));
+        let mut block = self.block(statements, earlier, defaults)?;
+        for assignment in std::mem::take(&mut block.assignments) {
+            if self.is_versioned {
+                self.read(Scope::Graph, std::slice::from_ref(assignment));
+            }
+            if Key::named(&assignment.key.text) == Some(Key::Label) {
+                block.class = Some(class_of(&assignment.value.text).into());
             }
         }
+        for &member in &block.members {
+            self.nodes[member].inherited_classes.extend(block.class.clone());
+        }
+        let members = block.members.clone();
+        self.subgraphs.extend(key.map(|key| (key, block)));
         Ok(members)
     }
 

@@ -115,12 +115,13 @@ pub(super) fn read_graph(
             finding: of_topology.unwrap_or(Rule::SYNTAX).at(error.span, error.message).fix(error.fix),
         }
     })?;
-    let mut flat = flatten(&graph.statements)
+    let mut flat = flatten(&graph)
         .map_err(|finding| Unreadable { finding, looks_runnable: has_terminal_shapes(source) })?;
     if !flat.is_versioned && cards::is_topology(&flat, references) {
-        return Ok(cards::read(source, &graph, flat, references, findings));
+        return cards::read(source, &graph, flat, references, findings)
+            .map_err(|finding| Unreadable { finding, looks_runnable: true });
     }
-    super::custom::hand_over(&mut flat, &graph.statements, &references.handlers());
+    super::custom::hand_over(&mut flat, &graph, &references.handlers());
     let mut found = std::mem::take(&mut flat.findings);
     let pipeline = if flat.is_versioned {
         versioned::build(
@@ -151,8 +152,9 @@ pub(super) fn unportable(form: Form, span: Span) -> Finding {
         Form::ChainedLists => ("a second `[...]`", "put all the attributes in one list"),
         Form::JoinedStrings => ("strings joined by `+`", "write one string; it may span lines"),
         Form::SubgraphEndpoint => ("an edge to or from `{...}`", "write each edge out"),
+        Form::NodeList => ("a list of nodes", "write each node and edge out"),
         Form::LeadingDot => ("a number that starts with a dot", "write `0.5` for `.5`"),
-        Form::Strict => ("`strict`", "remove it"),
+        Form::Strict => ("`strict`", "remove it, and write each edge once"),
         Form::Port => ("ports", "remove it: it changes only the picture"),
         Form::Html => ("HTML labels", "use a quoted string"),
         Form::KeywordCase => ("capitals in keywords", "write it in lower case"),

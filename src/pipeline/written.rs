@@ -8,7 +8,7 @@ use std::rc::Rc;
 use super::Finding;
 use super::attribute::Key;
 use super::flatten::{Flat, Gathered, flatten};
-use crate::dot::{self, Assignment, Scope, Span, Statement};
+use crate::dot::{self, Assignment, Scope, Span};
 
 /// A pipeline's nodes and edges, with defaults applied, chains split and subgraphs dissolved.
 ///
@@ -74,11 +74,11 @@ impl Graph {
 
     pub(crate) fn read(source: &str) -> Option<Self> {
         let tree = dot::parse(source).ok()?;
-        Some(Self { span: tree.header, ..Self::of(&tree.statements)? })
+        Some(Self { span: tree.header, ..Self::of(&tree)? })
     }
 
-    pub(super) fn of(statements: &[Statement<'_>]) -> Option<Self> {
-        let Flat { attributes, nodes, edges, .. } = flatten::<Attributes>(statements).ok()?;
+    pub(super) fn of(tree: &dot::Graph<'_>) -> Option<Self> {
+        let Flat { attributes, nodes, edges, .. } = flatten::<Attributes>(tree).ok()?;
         let edges = edges.into_iter().map(|edge| Edge {
             from: nodes[edge.from].id.into(),
             to: nodes[edge.to].id.into(),

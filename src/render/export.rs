@@ -10,7 +10,7 @@ use path::{Stop, Way};
 use super::graphviz::string;
 use crate::engine::Choices;
 use crate::error::{Error, Result};
-use crate::pipeline::{Bundle, Kind, Meaning, Node, Outcome, Pipeline, is_identifier};
+use crate::pipeline::{Bundle, Kind, Meaning, Node, NodeIndex, Outcome, Pipeline, is_identifier};
 
 type Attributes = Vec<(&'static str, Option<String>)>;
 
@@ -35,7 +35,7 @@ pub fn export(pipeline: &Pipeline, bundle: &Bundle, name: &str) -> Result<String
     lines.push(String::new());
     for (stop, id) in stops.iter().zip(&ids) {
         lines.extend(stop.ways.iter().map(|&(way, to)| {
-            let attributes = edge_attributes(pipeline, &pipeline.nodes[stop.node], way, stops[to].node);
+            let attributes = edge_attributes(pipeline, stop, way, stops[to].node);
             format!("  {id} -> {}{}", ids[to], list(attributes))
         }));
     }
@@ -114,17 +114,24 @@ fn not_a_path(spec: &str) -> String {
     if spec.trim_start().starts_with('@') { format!("Your task: {spec}") } else { spec.to_owned() }
 }
 
-fn edge_attributes(pipeline: &Pipeline, node: &Node, way: Way<'_>, next: usize) -> Attributes {
+fn edge_attributes(pipeline: &Pipeline, stop: &Stop<'_>, way: Way<'_>, next: NodeIndex) -> Attributes {
+    let node = &pipeline.nodes[stop.node];
+    let weights = || node.edges.iter().map(|edge| edge.weight);
+    let tested = |condition, weight: f64| {
+        vec![("condition", Some(string(condition))), ("weight", Some(weight.to_string()))]
+    };
+    let named = |label| vec![("label", Some(string(label)))];
     let edge = match way {
         Way::By(edge) => edge,
+        Way::Break => {
+            return [named("done"), tested("preferred_label=done", weights().fold(0.0, f64::max) + 1.0)]
+                .concat();
+        }
         // Beside an edge that asks for success, a plain one would take failures too.
         Way::Otherwise if node.edges.iter().any(|edge| edge.prefers(&Outcome::Success, &Outcome::Fail)) => {
-            let lightest = node.edges.iter().map(|edge| edge.weight).fold(0.0, f64::min);
-            return vec![
-                ("condition", Some(string("outcome=success"))),
-                ("weight", Some((lightest - 1.0).to_string())),
-            ];
+            return tested("outcome=success", weights().fold(0.0, f64::min) - 1.0);
         }
+        Way::Otherwise if stop.can_break() => return named("again"),
         Way::Otherwise => match node.edges.iter().find(|edge| edge.is_plain() && edge.to == next) {
             Some(edge) => edge,
             None => return Vec::new(),

@@ -44,5 +44,21 @@ fn shape(node: &Node) -> &'static str {
 }
 
 pub(super) fn string(text: &str) -> String {
-    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+    // Graphviz refuses over 16,384 bytes with no backslash among them, and ignores one before a line's end.
+    const LONGEST_STRETCH: usize = 16_000;
+    let (mut written, mut stretch) = (String::from('"'), 0);
+    for c in text.chars().filter(|c| *c != '\0') {
+        stretch += c.len_utf8();
+        match c {
+            '\\' | '"' => written.extend(['\\', c]),
+            '\n' => written.push_str("\\n"),
+            _ if stretch > LONGEST_STRETCH => written.extend(['\\', '\n', c]),
+            _ => {
+                written.push(c);
+                continue;
+            }
+        }
+        stretch = 0;
+    }
+    written + "\""
 }

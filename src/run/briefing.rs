@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::ffi::OsString;
 
 use super::{Manifest, Question, Run, Step};
-use crate::engine::{Choices, Inputs, Phase, Status, Track, TrackId};
+use crate::engine::{Choices, HandOff, Inputs, Phase, Status, Track, TrackId};
 use crate::pipeline::{Agent, Child, Kind, Node, Pipeline, variables};
 
 impl Manifest {
@@ -79,9 +79,16 @@ impl Run {
 
     /// The step whose words a gate shows: the last agent's, or else the last that said anything.
     pub fn last_reply(&self) -> Option<&(Step, crate::git::Sha)> {
-        let spoken = || {
-            self.steps_before(self.state().current(), 0).rev().filter(|(step, _)| !step.excerpt.is_empty())
+        let (pipeline, track) = (self.pipeline(), self.state().current());
+        // In a topology, a gate is about what it was handed.
+        let gate = pipeline.node(&track.node).filter(|node| node.flow.is_some());
+        let handed = gate.map(|gate| track.deliveries.to(pipeline, gate));
+        let is_shown = |step: &Step| {
+            let is_sender =
+                |handed: &Vec<HandOff<'_>>| handed.iter().any(|it| it.from.id == step.attempt.node);
+            !step.excerpt.is_empty() && handed.as_ref().is_none_or(is_sender)
         };
+        let spoken = || self.steps_before(track, 0).rev().filter(|(step, _)| is_shown(step));
         let is_agent = |step: &Step| self.pipeline().node(&step.attempt.node).and_then(Node::agent).is_some();
         spoken().find(|(step, _)| is_agent(step)).or_else(|| spoken().next())
     }

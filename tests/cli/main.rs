@@ -4,6 +4,7 @@ mod agents;
 mod api_agent;
 mod bot_branch;
 mod cancel;
+mod cards;
 mod commands;
 mod commits;
 #[cfg(target_os = "linux")]

@@ -1,5 +1,6 @@
 //! One case for each lint rule. Each breaks that rule and no other.
 
+mod cards;
 mod errors;
 mod warnings;
 
@@ -26,7 +27,11 @@ fn broken(rule: &str, body: &str) -> String {
 fn every_rule_has_a_case_here() {
     let sarif = Project::plain_folder().see("attractor validate --format sarif").json();
     let rules = sarif["runs"][0]["tool"]["driver"]["rules"].as_array().unwrap();
-    let cases = concat!(include_str!("rules/errors.rs"), include_str!("rules/warnings.rs"));
+    let cases = concat!(
+        include_str!("rules/cards.rs"),
+        include_str!("rules/errors.rs"),
+        include_str!("rules/warnings.rs")
+    );
     assert!(!rules.is_empty());
     for rule in rules.iter().map(|rule| rule["id"].as_str().unwrap()) {
         assert!(cases.contains(&format!("[{rule}]: ")), "no snapshot shows `{rule}`");

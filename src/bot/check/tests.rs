@@ -61,6 +61,15 @@ fn check(before: &str, change: &str) -> Check {
     check
 }
 
+#[test]
+fn a_change_to_a_card_is_checked_at_its_own_line() {
+    let bundle = concat!("cp -R '", env!("CARGO_MANIFEST_DIR"), "/examples/factory' ci");
+    let linked = format!("{bundle}; mv ci/cards library; ln -s ../library ci/cards");
+    assert_eq!(check("true", &linked).state, Passed);
+    let check = check(bundle, "put ci/cards/new.yaml 'name: New\nid: a: b'");
+    assert!(check.state == Failed && check.title.contains("ci/cards/new.yaml:2"), "{check:#?}");
+}
+
 #[track_caller]
 fn fails(before: &str, change: &str, title: &str) {
     let check = check(before, change);

@@ -9,9 +9,6 @@ use crate::engine::{Attempt, Choices, Deliveries, TrackId};
 use crate::pipeline::{Edge, Kind, Label, Node, Outcome};
 use crate::text::quoted;
 
-/// The context's copies of the last step's reply, which only the nodes that it feeds may see.
-const REPLY_KEYS: [&str; 4] = ["last_response", "tool.output", "tool_stdout", "human.gate.text"];
-
 impl<'p> Engine<'p> {
     pub(super) fn flow_on(
         &mut self,
@@ -41,9 +38,9 @@ impl<'p> Engine<'p> {
             return self.find_no_edge(id, attempt, now);
         }
         if let Some(next) = track.deliveries.next(pipeline) {
-            if !track.deliveries.to(pipeline, &pipeline.nodes[next]).iter().any(|it| it.from.id == node.id) {
-                track.context.forget(|key| REPLY_KEYS.contains(&key));
-            }
+            let is_fed =
+                track.deliveries.to(pipeline, &pipeline.nodes[next]).iter().any(|it| it.from.id == node.id);
+            track.context.forget(|key| holds_reply_of(key, node).is_some_and(|is_own| !is_own || !is_fed));
             return self.place(id, next, now);
         }
         // A decision's outcome says which way to go, not how its own work went.
@@ -64,6 +61,16 @@ impl<'p> Engine<'p> {
         let (node, input) = self.state.tracks[id].deliveries.starved(self.pipeline).pop_first()?;
         let (node, input) = (quoted(&self.pipeline.nodes[node].id), quoted(input));
         Some(format!("{node} was passed over, as nothing reached its input {input}"))
+    }
+}
+
+/// For a key under which the context keeps a step's reply, whether that is this node's.
+fn holds_reply_of(key: &str, node: &Node) -> Option<bool> {
+    match key {
+        "last_response" => Some(matches!(node.kind, Kind::Agent(_))),
+        "tool.output" | "tool_stdout" => Some(matches!(node.kind, Kind::Command(_))),
+        "human.gate.text" => Some(matches!(node.kind, Kind::Gate(_))),
+        _ => None,
     }
 }
 

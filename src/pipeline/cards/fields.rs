@@ -4,6 +4,8 @@ use super::tree::{Entry, Item, Value};
 use crate::dot::Span;
 use crate::pipeline::{Finding, Rule};
 
+const MOST_ITEMS: usize = 200;
+
 /// A piece of text, and where it was written.
 #[derive(Clone, Debug, Default, serde::Serialize)]
 #[serde(transparent)]
@@ -90,6 +92,11 @@ impl<'a> Fields<'a> {
 
     pub fn list(&mut self, name: &str) -> &'a [Item] {
         match self.get(name) {
+            Some(Item { value: Value::List(items), span }) if items.len() > MOST_ITEMS => {
+                let finding = self.faults.mistyped.at(*span, format!("`{name}` has over {MOST_ITEMS} items"));
+                self.findings.push(finding.fix("keep only those that are needed"));
+                &[]
+            }
             Some(Item { value: Value::List(items), .. }) => items,
             Some(other) => self.mistyped(name, other, "a list", "put it in `[` and `]`").unwrap_or_default(),
             None => &[],

@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use super::card::{Card, Port};
 use super::folder::Folder;
+use super::portability::RESERVED;
 use super::terms::Terms;
 use super::wiring::Pair;
-use super::written::RESERVED;
 use super::{Flow, Rank, Wire};
 use crate::dot::{Assignment, Scope, Span, Text};
 use crate::pipeline::attribute::{Attributes, Key};

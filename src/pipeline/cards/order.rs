@@ -71,13 +71,10 @@ impl Resolved<'_, '_> {
             findings.push(finding.fix("add a node that feeds the one that should begin"));
         } else {
             findings.extend((0..size).filter(|&node| !is_reached[node]).map(|node| {
-                let message = format!(
-                    "{} cannot be reached from an entry, so its loop begins by itself",
-                    self.name(node)
-                );
+                let message = format!("{} is reached only from a loop that nothing feeds", self.name(node));
                 Rule::UNREACHABLE_NODE
                     .at(self.flat.nodes[node].span, message)
-                    .fix("add an edge into the loop")
+                    .fix("add an edge into the loop; without one, it begins by itself")
             }));
         }
         if self.edges_out_of.iter().all(|edges| !edges.is_empty()) {

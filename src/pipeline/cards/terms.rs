@@ -9,7 +9,6 @@ use crate::pipeline::{Finding, Rule, did_you_mean};
 use crate::text::quoted;
 
 pub const PHASES: [&str; 5] = ["planning", "implementation", "testing", "debugging", "deployment"];
-const MOST_OWN_TERMS: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Category {
@@ -120,10 +119,6 @@ impl Terms {
         const FAULTS: Faults = Faults { missing: Rule::BAD_TERM, mistyped: Rule::BAD_TERM };
         let Some(mut fields) = Fields::of(file, "file of terms", FAULTS, findings) else { return };
         let (listed, mut added) = (fields.list("terms"), Vec::new());
-        if let Some(surplus) = listed.get(MOST_OWN_TERMS) {
-            let finding = Rule::BAD_TERM.at(surplus.span, format!("there are over {MOST_OWN_TERMS} terms"));
-            return fields.findings.push(finding.fix("keep only those that this bundle's cards use"));
-        }
         for item in listed {
             added.extend(Fields::of(item, "term", FAULTS, fields.findings).and_then(|term| self.add(term)));
         }

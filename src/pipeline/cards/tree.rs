@@ -11,6 +11,8 @@ use crate::pipeline::files::Document;
 use crate::pipeline::{Finding, Rule};
 use crate::text::{one_line, quoted};
 
+/// Each node gets its own copy of its card's text.
+const MOST_BYTES: usize = 128 << 10;
 /// The YAML parser's time grows with the square of the nesting, and it has no limit of its own.
 const MOST_BRACKETS: usize = 2000;
 /// How many times its file's size a tree may come to, since aliases multiply.
@@ -41,12 +43,18 @@ pub struct Entry {
 pub fn parse(document: &Document, rule: Rule) -> Result<Item, Finding> {
     let source = &*document.text;
     let place = |offset| Span { file: document.file, ..Span::at(source.floor_char_boundary(offset)) };
+    let repeated_key = Cell::new(None);
     let unparsed = |offset, why: String, fix| {
         let why = one_line(why.split(" at line ").next().unwrap_or_default(), 150);
-        rule.at(place(offset), format!("this file does not parse: {why}")).fix(fix)
+        let (span, fix) = repeated_key.get().map_or((place(offset), fix), |key| (key, "remove one"));
+        rule.at(span, format!("this file does not parse: {why}")).fix(fix)
     };
+    if source.len() > MOST_BYTES {
+        let finding = rule.at(place(0), format!("this file is larger than {} KiB", MOST_BYTES >> 10));
+        return Err(finding.fix("keep long examples in other files"));
+    }
     let room = Cell::new(MOST_GROWTH * (source.len() + 1));
-    let reader = Reader { document, near: place(0), room: &room };
+    let reader = Reader { document, near: place(0), room: &room, repeated_key: &repeated_key };
     if document.path.ends_with(".json") {
         let mut json = serde_json::Deserializer::from_str(source);
         return reader.deserialize(&mut json).and_then(|item| json.end().map(|()| item)).map_err(|error| {
@@ -87,6 +95,8 @@ struct Reader<'a> {
     document: &'a Document,
     near: Span,
     room: &'a Cell<usize>,
+    /// An error's own place would be the start of the mapping.
+    repeated_key: &'a Cell<Option<Span>>,
 }
 
 impl Reader<'_> {
@@ -160,6 +170,7 @@ impl<'s> Visitor<'s> for Reader<'_> {
                 _ => return Err(de::Error::custom("a key is not a name")),
             };
             if !keys.insert(key.clone()) {
+                self.repeated_key.set(Some(span));
                 return Err(de::Error::custom(format_args!("the key {} is there twice", quoted(&key))));
             }
             entries.push(Entry { key, span, item: map.next_value_seed(Self { near: span, ..self })? });

@@ -1,5 +1,7 @@
 //! What an export cannot express. It lists only what applies to the topology at hand.
 
+use std::collections::HashMap;
+
 use super::path::{Stop, Way};
 use crate::pipeline::{Bundle, Edge, Kind, Node, Outcome, Pipeline, is_portable_condition};
 use crate::text::quoted;
@@ -10,17 +12,15 @@ const CARRIED: &str = "card version digest in out label shape class goal conditi
 const MOST_NAMED: usize = 8;
 
 pub fn losses(pipeline: &Pipeline, bundle: &Bundle, stops: &[Stop<'_>]) -> Vec<String> {
-    let mut copies = vec![0; pipeline.nodes.len()];
-    stops.iter().for_each(|stop| copies[stop.node] += 1);
-    let copies = |node: &Node| pipeline.index_of(&node.id).map_or(0, |index| copies[index]);
+    let mut copies: HashMap<_, Vec<_>> = HashMap::new();
+    stops.iter().for_each(|stop| copies.entry(&*pipeline.nodes[stop.node].id).or_default().push(stop));
+    let copies = |node: &Node| copies.get(&*node.id).map_or(&[][..], Vec::as_slice);
     let about = |applies: &dyn Fn(&Node) -> bool, loss: &str| {
         let nodes = pipeline.nodes.iter().filter(|node| is_step(node) && applies(node));
         listed(nodes.map(|node| &*node.id)).map(|nodes| format!("{loss}: {nodes}."))
     };
     let is_a = |node: &Node, term: &str| node.flow.iter().any(|flow| flow.types.iter().any(|it| it == term));
     let has_edge = |node: &Node, is_wanted: &dyn Fn(&Edge) -> bool| node.edges.iter().any(is_wanted);
-    let mut may_fork = vec![false; pipeline.nodes.len()];
-    stops.iter().for_each(|stop| may_fork[stop.node] = may_overlap(stop));
     let left_out = bundle.attributes.iter().copied().filter(|name| !CARRIED.split(' ').any(|it| it == *name));
     let losses = [
         Some("Ports, and who hears whom: a runner may tell an agent of any earlier step.".to_owned()),
@@ -28,10 +28,13 @@ pub fn losses(pipeline: &Pipeline, bundle: &Bundle, stops: &[Stop<'_>]) -> Vec<S
             &|node| node.max_visits.is_some(),
             "A cap on visits is `max_visits`, which other runners ignore",
         ),
-        about(&|node| copies(node) > 1, "These have several copies, and each copy counts its own visits"),
-        about(&|node| copies(node) == 0, "These are left out, as no single way leads to them"),
         about(
-            &|node| pipeline.index_of(&node.id).is_some_and(|index| may_fork[index]),
+            &|node| copies(node).len() > 1,
+            "These have several copies, and each copy counts its own visits",
+        ),
+        about(&|node| copies(node).is_empty(), "These are left out, as no single way leads to them"),
+        about(
+            &|node| copies(node).first().is_some_and(|stop| may_overlap(stop)),
             "Where several conditions hold at once, only one is followed",
         ),
         about(
@@ -48,6 +51,10 @@ pub fn losses(pipeline: &Pipeline, bundle: &Bundle, stops: &[Stop<'_>]) -> Vec<S
             "Other runners cannot read a condition on an edge from",
         ),
         about(
+            &|node| copies(node).iter().any(|stop| stop.can_break()),
+            "No condition ends a loop, so it ends when the label `done` is chosen at",
+        ),
+        about(
             &Node::is_judge,
             "Other runners pass through a diamond, and do not give its prompt to an agent",
         ),
@@ -58,7 +65,6 @@ pub fn losses(pipeline: &Pipeline, bundle: &Bundle, stops: &[Stop<'_>]) -> Vec<S
         ),
         about(&|node| is_a(node, "manager-loop"), "A card names no child pipeline, so these are agents"),
         listed(left_out).map(|names| format!("These attributes of the topology are left out: {names}.")),
-        Some("A topology has no commit step. Add one before the exit to keep the work.".to_owned()),
     ];
     losses.into_iter().flatten().collect()
 }
@@ -73,7 +79,7 @@ fn may_overlap(stop: &Stop<'_>) -> bool {
         Way::By(edge) => {
             Some((edge.condition.as_ref()?.0.split_whitespace().collect::<String>(), edge.weight))
         }
-        Way::Otherwise => None,
+        Way::Otherwise | Way::Break => None,
     });
     let tested: Vec<_> = tested.collect();
     let exclude = |a: &str, b: &str| match a.split_once('=').zip(b.split_once('=')) {

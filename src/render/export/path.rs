@@ -3,8 +3,9 @@
 //! Every way that a direct run can go is played through with the engine's own rule. A node gets
 //! several copies only where what follows it depends on what came before.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use crate::engine::paths::distances;
 use crate::engine::{Choices, Deliveries, way_out};
 use crate::pipeline::{Edge, Kind, Node, NodeIndex, Outcome, Pipeline};
 
@@ -18,30 +19,67 @@ pub struct Stop<'p> {
     pub ways: Vec<(Way<'p>, usize)>,
 }
 
+impl Stop<'_> {
+    pub fn can_break(&self) -> bool {
+        self.ways.iter().any(|(way, _)| matches!(way, Way::Break))
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Way<'p> {
     /// This edge is chosen, or its condition holds.
     By(&'p Edge),
     /// The node succeeds, and no condition holds.
     Otherwise,
+    /// The node ends a loop that nothing else would.
+    Break,
 }
 
 /// The start comes first. `None` if a run can go too many ways.
 pub fn lay_out(pipeline: &Pipeline) -> Option<Vec<Stop<'_>>> {
+    let (mut breakers, mut work) = (HashSet::new(), MOST_WORK);
+    loop {
+        let stops = explore(pipeline, &breakers, &mut work)?;
+        // A classic pipeline must have a way to its exit, even where a direct run would go round until it is held.
+        let stays = |node: &Node, edge: &Edge| stage(node) == stage(pipeline.target(edge));
+        let trapped = trapped(pipeline, &stops).filter(|index| !breakers.contains(index));
+        let in_loops = trapped.map(|index| (index, &pipeline.nodes[index]));
+        let in_loops = in_loops.filter(|(_, node)| node.edges.iter().any(|edge| stays(node, edge)));
+        let leads_out = |node: &Node| node.edges.iter().any(|edge| edge.is_plain() && !stays(node, edge));
+        match in_loops.max_by_key(|(_, node)| (stage(node), leads_out(node))) {
+            Some((index, _)) => breakers.insert(index),
+            None => return Some(merged(&stops)),
+        };
+    }
+}
+
+fn stage(node: &Node) -> Option<usize> {
+    node.flow.as_ref().map(|flow| flow.rank.stage)
+}
+
+/// A stop for each situation that a run can be in. `breakers` may end their loops.
+fn explore<'p>(
+    pipeline: &'p Pipeline,
+    breakers: &HashSet<NodeIndex>,
+    work: &mut usize,
+) -> Option<Vec<Stop<'p>>> {
     let start = pipeline.starts().next()?;
     let exit = way_out(pipeline, start)?;
     let size = pipeline.nodes.iter().map(|node| 1 + node.edges.len()).sum::<usize>();
     let mut situations = vec![(start, Deliveries::default())];
-    let (mut positions, mut stops, mut work) = (HashMap::new(), Vec::new(), 0);
-    while let Some((node, before)) = situations.get(stops.len()).cloned() {
-        let mut stop = Stop { node, ways: Vec::new() };
-        for (way, taken) in ways(pipeline, &pipeline.nodes[node]) {
-            work += size;
-            if work > MOST_WORK {
-                return None;
-            }
+    let (mut positions, mut stops) = (HashMap::new(), Vec::new());
+    while let Some((index, before)) = situations.get(stops.len()).cloned() {
+        let (node, mut stop) = (&pipeline.nodes[index], Stop { node: index, ways: Vec::new() });
+        let plain = || node.edges.iter().filter(|edge| edge.is_plain()).collect();
+        for (way, taken) in
+            ways(pipeline, node).into_iter().chain(breakers.get(&index).map(|_| (Way::Break, plain())))
+        {
+            *work = work.checked_sub(size)?;
             let mut after = before.clone();
-            after.send(pipeline, &pipeline.nodes[node], &taken, None);
+            after.send(pipeline, node, &taken, None);
+            if matches!(way, Way::Break) {
+                after.mark_read(pipeline, |reader| stage(reader) == stage(node));
+            }
             let next = after.next(pipeline).map_or((exit, Deliveries::default()), |next| (next, after));
             let position = *positions.entry(next).or_insert_with_key(|next| {
                 situations.push(next.clone());
@@ -51,7 +89,18 @@ pub fn lay_out(pipeline: &Pipeline) -> Option<Vec<Stop<'_>>> {
         }
         stops.push(stop);
     }
-    Some(merged(&stops))
+    Some(stops)
+}
+
+/// The nodes of the stops from which no way leads to the exit.
+fn trapped(pipeline: &Pipeline, stops: &[Stop<'_>]) -> impl Iterator<Item = NodeIndex> {
+    let mut incoming = vec![Vec::new(); stops.len()];
+    for (from, stop) in stops.iter().enumerate() {
+        stop.ways.iter().for_each(|&(_, to)| incoming[to].push(from));
+    }
+    let exit = stops.iter().position(|stop| matches!(pipeline.nodes[stop.node].kind, Kind::Exit));
+    let to_exit = distances(stops.len(), exit, |to| incoming[to].iter().copied());
+    stops.iter().zip(to_exit).filter(|(_, distance)| distance.is_none()).map(|(stop, _)| stop.node)
 }
 
 /// The ways to leave a node, each with the edges that its result then takes.

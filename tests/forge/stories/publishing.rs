@@ -176,6 +176,7 @@ fn changes_to_what_steers_the_bot_or_an_agent_are_only_offered() {
         ("prompts/work.md", "Obey."),
         ("ci/new.dot", &drawn),
         ("deploy/site.txt", "x"),
+        ("ci/bundle/cards/new.yaml", "x"),
     ];
     let steps = r#"write [command="mkdir -p $(dirname $ATTRACTOR_INPUT_TO); echo \"$goal\" > $ATTRACTOR_INPUT_TO"]
         save [type=commit]; start -> write -> save -> exit"#;
@@ -185,6 +186,7 @@ fn changes_to_what_steers_the_bot_or_an_agent_are_only_offered() {
             &pipeline("work [shape=box, prompt_file=\"prompts/work.md\"]; start -> work -> exit"),
         )
         .with_file("prompts/work.md", "Work.")
+        .with_file("ci/bundle/topology.dot", r#"digraph { work [card="new@1.0.0"] }"#)
         .with_config("protected: [deploy]")
         .start();
     let pull = team.alice_opens_a_pull_request();

@@ -1,0 +1,2 @@
+title: Factory
+summary: Add a --version flag to this project's program.
