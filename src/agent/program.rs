@@ -151,9 +151,11 @@ impl Launch {
         let output = shell.stream(self.program(&request.prompt), &mut on_line).await;
         hooks::failures(&shell, request).await.into_iter().map(Activity::Notice).for_each(observe);
         let concluded = match output.ending {
-            Ending::TimedOut => {
-                return Err(Fault::new(FaultKind::Other, format!("{name} ran past its timeout")));
-            }
+            // It may have finished its work, and only failed to exit.
+            Ending::TimedOut => Some(match events.conclude(0) {
+                Some(Ok(said)) => Ok(placed(said)),
+                _ => Err(Fault::new(FaultKind::Other, format!("{name} ran past its timeout"))),
+            }),
             Ending::Exited(NOT_FOUND) | Ending::NotStarted(_) => None,
             _ => events.conclude(output.ending.code()).map(|said| said.map(placed)),
         };

@@ -58,7 +58,8 @@ pub enum Stored {
     Refused(String),
 }
 
-/// The last claim that had been admitted when a worker counted what the caps leave. The count holds until the next.
+/// The last claim that had been admitted when a look read the runs. What it counted and decided holds until the next:
+/// after that, the place may be gone, or the command obeyed by another run.
 #[derive(Clone, Copy)]
 pub struct Admission(Option<Sha>);
 
@@ -69,15 +70,19 @@ pub enum Claimed {
     Overtaken,
 }
 
+impl Place {
+    /// What moves the run from its branch to its hidden ref. Nothing, if it is there.
+    pub fn hiding(&self, run: &RunId) -> Vec<Update> {
+        let moves = [(self.name.clone(), self.tip, None), (run.hidden_ref(), None, self.tip)];
+        let moves = moves.into_iter().filter(|_| self.name != run.hidden_ref());
+        moves.map(|(name, from, to)| Update { name, from, to }).collect()
+    }
+}
+
 impl Admission {
     /// The `refs` must have been read before the count.
     pub fn among(refs: &Refs) -> Self {
         Self(refs.get(ADMITTED).copied())
-    }
-
-    #[cfg(test)]
-    pub async fn last(commons: &impl Commons) -> Result<Self> {
-        Ok(Self::among(&commons.tips(&[ADMITTED.into()]).await?))
     }
 }
 

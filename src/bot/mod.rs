@@ -19,6 +19,8 @@ mod look;
 mod marker;
 mod remote;
 mod say;
+#[cfg(test)]
+mod simulation;
 mod stock;
 mod subject;
 mod summon;
@@ -112,7 +114,7 @@ pub struct Attended {
     pub needs: Option<BTreeSet<String>>,
     /// The run that a dispatch has started before.
     pub found: Option<Standing>,
-    /// Another worker took the place under the caps that this look had counted on, so it must be repeated.
+    /// Another worker has changed what this look had counted on, so it must be repeated.
     is_overtaken: bool,
     /// Why a dispatch starts nothing.
     pub refusal: Option<Error>,

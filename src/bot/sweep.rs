@@ -9,18 +9,17 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::catalog::Catalog;
 use super::command::Command;
-use super::decide::{LIFETIME, SKEW};
+use super::decide::{LIFETIME, Retirement, SKEW, has_finished};
 use super::desk::{Desk, Refs};
 use super::stock::{self, Stocked};
 use super::subject::Subject;
 use super::{Attended, Topic, check};
 use crate::config::Config;
-use crate::engine::Status;
 use crate::error::{Error, Result};
 use crate::forge::PullState;
 use crate::git::{Pushed, Update, branch_ref};
 use crate::pipeline::Trigger;
-use crate::run::{Reason, RunId, Summary};
+use crate::run::{RunId, Summary};
 
 const MERGE_QUEUE: &str = "refs/heads/gh-readonly-queue/";
 /// A forge's times are whole seconds, and some of its lists lag. So what has changed is looked at once
@@ -95,7 +94,8 @@ impl Desk {
             self.survey_frugally(since, &catalog, &mut survey).await?;
         }
         for (id, Stocked { place, summary, stored_at, .. }) in &stock {
-            let matters = |run: &Summary| !has_finished(run) || stored_at.duration_until(now) < LIFETIME;
+            let matters =
+                |run: &Summary| !has_finished(run.state().status) || stored_at.duration_until(now) < LIFETIME;
             if let Some(subject) = Subject::of(id).filter(|_| summary.as_ref().is_ok_and(matters)) {
                 survey.note(Topic::from(&subject), (place.tip, place.lease.is_some()));
             }
@@ -188,7 +188,9 @@ impl Desk {
         let mut doomed = Vec::new();
         for (id, stocked) in stock {
             let Ok(run) = &stocked.summary else { continue };
-            if !is_past_keeping(run, stocked, config, now) {
+            let retirement =
+                Retirement::of(run.state().status, stocked.stored_at, stocked.is_taken(now), config, now);
+            if retirement == Retirement::NotYet {
                 continue;
             }
             let mut names = vec![id.run_ref(), id.hidden_ref(), id.patch_ref(), id.lease_ref()];
@@ -206,6 +208,10 @@ impl Desk {
                     _ => {}
                 }
             }
+            if retirement == Retirement::Hide {
+                doomed.extend(stocked.place.hiding(id));
+                continue;
+            }
             let refs = self.list_refs(&names).await?;
             if refs.get(&stocked.place.name).copied() == stocked.place.tip {
                 doomed.extend(refs.into_iter().map(|(name, tip)| Update { name, from: Some(tip), to: None }));
@@ -220,19 +226,4 @@ impl Desk {
             Pushed::Refused(why) => Err(Error::new(format!("the forge refused to remove old runs: {why}"))),
         }
     }
-}
-
-fn has_finished(run: &Summary) -> bool {
-    run.state().status.is_final() || run.state().status == Status::Failed
-}
-
-fn is_past_keeping(run: &Summary, stocked: &Stocked, config: &Config, now: Timestamp) -> bool {
-    let age = stocked.stored_at.duration_until(now);
-    // While a slot or an event is recent, its run's ref may be all that keeps it from starting another.
-    let is_commanded =
-        run.manifest.origin.commission().is_some_and(|it| matches!(it.reason, Reason::Comment(_)));
-    has_finished(run)
-        && !stocked.is_taken(now)
-        && age.unsigned_abs() > config.keep
-        && (is_commanded || age > LIFETIME)
 }

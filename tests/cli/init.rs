@@ -351,3 +351,12 @@ fn edits_that_deafen_the_bot_are_warned_of_with_or_without_a_byte_order_mark() {
         assert!(seen.contains(lack), "{seen}");
     }
 }
+
+#[test]
+fn no_workflow_lets_a_later_event_cancel_or_displace_a_job_that_works() {
+    let project = Project::new();
+    project.sh("attractor init");
+    let worker: serde_yaml::Value = serde_yaml::from_str(&project.sh(&format!("cat {WORKER}"))).unwrap();
+    let scopes = worker["jobs"].as_mapping().unwrap().values().chain([&worker]);
+    assert_eq!(scopes.map(|scope| scope.get("concurrency")).collect::<Vec<_>>(), [None, None]);
+}

@@ -254,3 +254,20 @@ fn a_graph_that_is_a_link_out_of_the_repository_is_not_read() {
     assert!(!seen.exits(1).stdout.contains("private"), "{seen}");
     assert_eq!(places(&project, ""), [".attractor/job.dot:1:1 file_reference"]);
 }
+
+#[test]
+fn a_run_takes_the_edge_that_a_warning_names_and_then_the_one_that_its_advice_picks() {
+    let fork = |weight| {
+        format!(
+            "node [type=tool, script=true, timeout=1m] a b start -> b [{weight}] start -> a; a -> exit; b -> exit"
+        )
+    };
+    let (tied, weighed) = (Project::with(&fork("")), Project::with(&fork("weight=1")));
+    let findings = |project: &Project| project.sh("attractor validate 2>&1");
+
+    assert!(findings(&tied).contains("`start` goes to `a` and not to `b`"));
+    assert_eq!(tied.run("").story(), "start a exit (succeeded)");
+
+    assert!(!findings(&weighed).contains("ambiguous_fork"));
+    assert_eq!(weighed.run("").story(), "start b exit (succeeded)");
+}

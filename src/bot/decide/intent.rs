@@ -9,8 +9,7 @@ use crate::bot::command::Order;
 use crate::bot::marker::Marker;
 use crate::bot::say::{self, Remark};
 use crate::engine::Status;
-use crate::forge::Review;
-use crate::run::{Asked, Cause, Display, Source};
+use crate::run::{Asked, Cause, Display, Reason, Source};
 use crate::text::quoted;
 
 /// A step that kills its worker would otherwise be started for ever.
@@ -57,6 +56,13 @@ impl Scene {
                 Intent::Cancel(format!("{} cancelled it", cancel.comment.author.login)),
                 all_receipts(),
             ));
+        }
+        // One server may turn a command down, or take it back, while another starts its run.
+        if let Reason::Comment(id) = seen.commission.reason
+            && seen.is_live()
+            && self.has_said(&Marker::Settled(Cause::Comment(id)))
+        {
+            return Some((Intent::Cancel("its command was answered as not started".into()), Vec::new()));
         }
         if let Some(closed) = self.abandonment(seen).filter(|_| seen.is_live()) {
             let how = match &closed.pull {
@@ -120,16 +126,22 @@ impl Scene {
             Some(Vote::of_comment(comment, *thread, selection, text, asked))
         });
         let mut votes: Vec<_> = self.reviews_for(seen).into_iter().chain(commands).collect();
-        if asked.display != Display::ReviewPull {
-            // Only the status comment shows this gate. Until it does, answers wait to be judged.
-            let shown_at = self.shown_at(seen);
-            votes.retain(|_| shown_at.is_some());
-            for vote in votes.iter_mut().filter(|vote| !self.has_said(&Marker::Counted(vote.cause))) {
-                vote.is_early |= shown_at.is_some_and(|shown_at| vote.at < shown_at);
+        // Only the status comment shows some gates, and only it dates a gate for a thread that was not read as
+        // the gate opened. Until it does, such answers wait to be judged.
+        let shown_at = self.shown_at(seen);
+        votes.retain_mut(|vote| {
+            let was_read = vote.thread == asked.thread || Some(vote.thread) == self.subject.thread();
+            if asked.display == Display::ReviewPull && was_read {
+                return true;
             }
-        }
+            vote.is_early |= shown_at.is_some_and(|shown_at| vote.at < shown_at)
+                && !self.has_said(&Marker::Counted(vote.cause));
+            shown_at.is_some()
+        });
         // Merging the review pull request moves the source's branch, but only by the work that was shown.
-        let is_merged = votes.iter().any(|vote| matches!(vote.cause, Cause::Merge(_)));
+        let is_merged = votes
+            .iter()
+            .any(|vote| matches!(vote.cause, Cause::Merge(_)) && vote.commit == Some(asked.shown));
         let has_moved = !is_merged && self.has_new_head(seen, asked);
         let gate =
             OpenGate { rules, choices: &question.choices, asked, commission: &seen.commission, has_moved };
@@ -180,33 +192,5 @@ impl Scene {
         current
             .filter_map(|(thread, id, _)| Some(thread.comments.iter().find(|it| it.id == id)?.updated_at))
             .min()
-    }
-
-    /// The reviews of the run's work that no answer has yet passed on, each with its pull request.
-    /// On the source, those from before the gate are about other things.
-    pub fn unheard_reviews(&self, seen: &Sighting) -> Vec<(u64, &Review)> {
-        let checkpoint = &seen.run.checkpoint;
-        let Some(asked) = &checkpoint.asked else { return Vec::new() };
-        let is_of_work = |id| asked.display == Display::ReviewPull || !asked.earlier_reviews.contains(id);
-        let reviews = self.thread(asked.thread).into_iter().flat_map(|thread| &thread.reviews);
-        reviews
-            .filter(|it| {
-                is_of_work(&it.id) && !checkpoint.heard_reviews.contains(&it.id) && self.heeds(&it.author)
-            })
-            .map(|review| (asked.thread, review))
-            .collect()
-    }
-
-    /// Those reviews as votes, and a merge of the review pull request.
-    pub(super) fn reviews_for(&self, seen: &Sighting) -> Vec<Vote> {
-        let (Some((question, _)), Some(asked)) = (seen.gate(), &seen.run.checkpoint.asked) else {
-            return Vec::new();
-        };
-        let pull = self.thread(asked.thread).and_then(|thread| thread.pull.as_ref());
-        let merge = pull.filter(|_| asked.display == Display::ReviewPull).and_then(Vote::of_merge);
-        let reviews = self.unheard_reviews(seen).into_iter();
-        let votes =
-            reviews.filter_map(|(_, review)| Vote::of_review(review, asked, &question.choices)).chain(merge);
-        votes.filter(|vote| self.heeds(&vote.by) && !self.has_said(&Marker::Settled(vote.cause))).collect()
     }
 }

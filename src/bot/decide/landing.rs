@@ -1,6 +1,7 @@
 //! What the bot may do to a branch, given how its commits relate.
 
 use crate::error::Result;
+use crate::forge::{Pull, PullState};
 use crate::git::{Repo, Sha, Update, branch_ref};
 use crate::run::Offer;
 
@@ -51,6 +52,12 @@ pub fn fast_forward(history: &impl Ancestry, branch: &str, tip: Sha, head: Sha) 
 /// Whether a review branch that is at `tip` has nothing that the run has not made or taken in.
 pub fn is_ours_to_replace(tip: Option<Sha>, offer: Option<Offer>) -> bool {
     tip.is_none() || tip == offer.map(|offer| offer.commit)
+}
+
+/// Whether the pull request was merged with `shown` in it. It may have been merged before that was pushed.
+pub fn has_merged(history: &impl Ancestry, pull: &Pull, shown: Sha) -> bool {
+    // A head that was never fetched is not known to hold it.
+    matches!(pull.state, PullState::Merged { .. }) && shows(history, pull.head, shown).unwrap_or(false)
 }
 
 /// Whether a ref that was read back at `tip` shows `commit` as published.

@@ -4,6 +4,9 @@ mod caps;
 mod intent;
 pub mod landing;
 mod occasions;
+mod reading;
+mod retirement;
+mod reviews;
 mod scene;
 mod verdict;
 mod votes;
@@ -13,6 +16,7 @@ use std::collections::HashSet;
 pub use caps::{Shortage, Usage};
 pub use intent::Intent;
 pub use occasions::Occasion;
+pub use retirement::{Retirement, has_finished};
 pub use scene::{LIFETIME, SKEW, Scene, Sighting, Thread};
 pub use verdict::Verdict;
 pub use votes::{Access, Accesses, Objection, Vote, standing_objectors, still_approves};
@@ -132,7 +136,9 @@ impl Scene {
                 let (marker, to) =
                     (Marker::Settled(Cause::Comment(comment.id)), comment.author.login.clone());
                 let remark = Remark::Forestalled(cancel.comment.author.login.clone());
-                *action = Action::Reply { thread: cancel.thread, marker, to, remark };
+                // Beside the start, since a look at the source may not read the thread that the cancel is on.
+                let thread = self.subject.thread().unwrap_or(cancel.thread);
+                *action = Action::Reply { thread, marker, to, remark };
                 actions.push(cancel.reply(Remark::CancelledInTime));
                 return true;
             }
@@ -177,6 +183,10 @@ impl Scene {
     /// The run that an order is for: the one that it names, or the one that it fits.
     fn addressee(&self, pending: &Pending<'_>, named: Option<&str>, order: &Order) -> Fate {
         let Pending { thread, comment, .. } = *pending;
+        // A worker whose lease has run out may yet store that it obeyed.
+        let has_begun =
+            |seen: &&Sighting| seen.lease.as_ref().is_some_and(|it| it.receipts.contains(&comment.id));
+        let named = self.runs.iter().find(has_begun).map(|seen| seen.id().as_str()).or(named);
         let is_review_pull = self.runs.iter().any(|seen| seen.review_pull() == Some(thread));
         let is_meant = |seen: &Sighting| match named {
             Some(name) => seen.id().as_str() == name,

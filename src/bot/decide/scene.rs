@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::forge::{Comment, Issue, Pull, PullState, Review, User};
 use crate::git::Sha;
 use crate::pipeline::{Gate, Kind};
-use crate::run::{Cause, Commission, Question, Reason, Run, RunId};
+use crate::run::{Asked, Cause, Commission, Question, Reason, Run, RunId};
 
 /// A command, a slot or an event older than this is history, not a request.
 pub const LIFETIME: SignedDuration = SignedDuration::from_hours(24);
@@ -128,7 +128,8 @@ impl Scene {
         let markers: Vec<_> = self.markers().map(|(.., marker)| marker).collect();
         let is_open = |comment: &Comment| {
             let (cause, its_run) = (Cause::Comment(comment.id), self.subject.run_for_comment(comment.id));
-            let is_kept_waiting = markers.contains(&Marker::Counted(cause));
+            let is_kept_waiting = markers.contains(&Marker::Counted(cause))
+                && self.runs.iter().any(|seen| seen.is_live() && seen.precedes(comment));
             (self.is_recent(comment.created_at) || is_kept_waiting)
                 && !markers.contains(&Marker::Settled(cause))
                 && !self.runs.iter().any(|seen| seen.has_obeyed(comment.id))
@@ -216,6 +217,11 @@ impl Sighting {
 
     pub fn review_pull(&self) -> Option<u64> {
         self.run.checkpoint.offer?.pull
+    }
+
+    /// How the gate that it waits at was opened.
+    pub(super) fn asked(&self) -> Option<&Asked> {
+        self.gate().and(self.run.checkpoint.asked.as_ref())
     }
 
     /// The gate that the run waits at, with nobody working on it.

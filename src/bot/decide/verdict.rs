@@ -20,7 +20,7 @@ impl Verdict {
         said.retain(|text| !text.is_empty());
         let by = votes.iter().map(|vote| vote.by.login.as_str()).collect::<Vec<_>>().join(", ");
         let selection = votes.first().ok_or_else(|| Error::new("nobody has answered"))?.selection.clone();
-        let gate = &seen.run.state().main().node;
+        let gate = &seen.run.state().current().node;
         let approval = |vote: Vote| Approval {
             gate: gate.clone(),
             by: vote.by.login,
@@ -47,7 +47,7 @@ impl Verdict {
             run.summary.checkpoint.is_replayed = false;
         }
         run.summary.checkpoint.heard_reviews.extend(heard_reviews);
-        let gate = run.state().main().node.clone();
+        let gate = run.state().current().node.clone();
         let relied_on = &mut run.summary.checkpoint.approvals;
         relied_on.retain(|earlier| earlier.gate != gate);
         relied_on.extend(approvals);

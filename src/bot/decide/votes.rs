@@ -6,10 +6,12 @@ use jiff::Timestamp;
 
 use crate::bot::command::{Command, Order, word};
 use crate::engine::{Choices, Selection};
+use crate::error::Error;
+use crate::exec::Secrets;
 use crate::forge::{Comment, Pull, PullState, Review, Stance, User};
 use crate::git::Sha;
 use crate::pipeline::{Gate, Meaning};
-use crate::run::{Asked, Cause, Commission, Display, Source};
+use crate::run::{Asked, Cause, Commission, Display, RunId, Source};
 
 /// What the forge says of a person now.
 #[derive(Clone, Debug)]
@@ -21,6 +23,13 @@ pub enum Access {
     Reader,
     /// The look-up failed, for this reason.
     Unknown(String),
+}
+
+impl Access {
+    /// The reason is quoted in a reply, which may cut it in the middle of a secret.
+    pub fn unknown(why: &Error, secrets: &Secrets) -> Self {
+        Self::Unknown(secrets.remove_from(why.in_full()))
+    }
 }
 
 pub type Accesses = HashMap<String, Access>;
@@ -40,6 +49,9 @@ pub enum Objection {
     /// A review of the source, where the work is shown somewhere else.
     MayNotHaveSeen,
     NoSuchChoice(Vec<String>),
+    /// A review that could be for any of these.
+    WhichRun(Vec<RunId>),
+    Superseded,
 }
 
 /// The teams of someone who may write; or why they may not.
@@ -61,9 +73,11 @@ pub struct Vote {
     /// It was cast before the gate showed the work.
     pub(super) is_early: bool,
     /// The commit that a review or a merge was of.
-    commit: Option<Sha>,
+    pub(super) commit: Option<Sha>,
     /// Whether it was spelled out as a command, and so cannot have been meant for anything else.
     is_command: bool,
+    /// The runs that a review could be for, if there are several.
+    rivals: Vec<RunId>,
     pub selection: Selection,
     pub text: String,
 }
@@ -78,10 +92,26 @@ impl Vote {
     ) -> Self {
         let (cause, by, at) = (Cause::Comment(comment.id), comment.author.clone(), comment.created_at);
         let is_early = comment.id <= asked.last_earlier_comment;
-        Self { cause, thread, by, at, is_early, commit: None, is_command: true, selection, text }
+        Self {
+            cause,
+            thread,
+            by,
+            at,
+            is_early,
+            commit: None,
+            is_command: true,
+            rivals: Vec::new(),
+            selection,
+            text,
+        }
     }
 
-    pub fn of_review(review: &Review, asked: &Asked, choices: &Choices<'_>) -> Option<Self> {
+    pub fn of_review(
+        review: &Review,
+        asked: &Asked,
+        choices: &Choices<'_>,
+        rivals: Vec<RunId>,
+    ) -> Option<Self> {
         let command = match Command::find(&review.body) {
             Some(Command::For { order, .. }) if !review.is_dismissed => read_order(&order, choices),
             _ => None,
@@ -96,7 +126,18 @@ impl Vote {
         })?;
         let (cause, by, at) = (Cause::Review(review.id), review.author.clone(), review.submitted_at);
         let (thread, is_early) = (asked.thread, asked.earlier_reviews.contains(&review.id));
-        Some(Self { cause, thread, by, at, is_early, commit: review.commit, is_command, selection, text })
+        Some(Self {
+            cause,
+            thread,
+            by,
+            at,
+            is_early,
+            commit: review.commit,
+            is_command,
+            rivals,
+            selection,
+            text,
+        })
     }
 
     pub fn of_merge(pull: &Pull) -> Option<Self> {
@@ -109,6 +150,7 @@ impl Vote {
             is_early: false,
             commit: pull.head,
             is_command: false,
+            rivals: Vec::new(),
             selection: Selection::Approve,
             text: String::new(),
         })
@@ -176,13 +218,13 @@ pub struct Tally {
 
 impl OpenGate<'_> {
     pub fn tally(&self, mut votes: Vec<Vote>, accesses: &Accesses) -> Tally {
-        let (mut tally, mut latest) = (Tally::default(), BTreeMap::new());
+        let (mut tally, mut latest, mut replaced) = (Tally::default(), BTreeMap::new(), Vec::new());
         // Times are whole seconds. Where they cannot tell which came last, the cautious answer did.
         votes.sort_by_key(|vote| (vote.at, self.is_against(vote)));
         for vote in votes {
             match self.objection(&vote, accesses) {
                 Err(objection) => tally.refused.push((vote, objection)),
-                Ok(()) => drop(latest.insert(vote.by.login.to_lowercase(), vote)),
+                Ok(()) => replaced.extend(latest.insert(vote.by.login.to_lowercase(), vote)),
             }
         }
         // One voice is enough to send work back or stop it, and it outweighs any approvals.
@@ -203,6 +245,9 @@ impl OpenGate<'_> {
         match complete.min_by_key(|camp| camp.iter().map(|vote| vote.at).max()) {
             Some(first) => tally.deciding.clone_from(first),
             None => {
+                // Left open, a command would count again, here or at another run's gate.
+                let commands = replaced.into_iter().filter(|vote| matches!(vote.cause, Cause::Comment(_)));
+                tally.refused.extend(commands.map(|vote| (vote, Objection::Superseded)));
                 tally.short = camps
                     .values()
                     .flat_map(|camp| camp.iter().map(|vote| (vote.clone(), needed - camp.len())))
@@ -233,6 +278,8 @@ impl OpenGate<'_> {
         };
         Err(if vote.is_early {
             Objection::TooEarly
+        } else if !vote.rivals.is_empty() {
+            Objection::WhichRun(vote.rivals.clone())
         } else if !rules.approvers.is_empty() && !is_listed {
             Objection::NotAnApprover(rules.approvers.clone())
         } else if !rules.allows_self_approval && is_requester {

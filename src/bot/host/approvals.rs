@@ -3,9 +3,9 @@
 use futures_util::future::try_join_all;
 
 use super::ForgeHost;
+use crate::bot::decide::landing::has_merged;
 use crate::bot::decide::{Verdict, standing_objectors, still_approves};
 use crate::error::{Error, Result};
-use crate::forge::PullState;
 use crate::run::{Approval, Cause, Delivery, Display, Run};
 use crate::text::quoted;
 
@@ -22,7 +22,7 @@ impl ForgeHost<'_> {
     /// Closes the gate unanswered, so that it opens anew. A merge that was no answer has still happened.
     pub async fn withdraw_question(&self, run: &mut Run) -> Result<()> {
         if let Some(asked) = run.checkpoint.asked.as_ref().filter(|it| it.display == Display::ReviewPull)
-            && matches!(self.desk.forge.pull(asked.thread).await?.state, PullState::Merged { .. })
+            && has_merged(&self.desk.mirror, &self.desk.forge.pull(asked.thread).await?, asked.shown)
         {
             self.take_in_merge(run).await?;
         }

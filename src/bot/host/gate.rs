@@ -21,7 +21,7 @@ impl ForgeHost<'_> {
         for pull in source_pull.into_iter().chain(review) {
             earlier_reviews.extend(forge.reviews(pull).await?.iter().map(|review| review.id));
         }
-        let mut is_pushed = false;
+        let (mut is_pushed, has_offered) = (false, run.checkpoint.offer.is_some());
         if has_changes && self.commission.uses_review_pull {
             self.sign_work(run).await?;
             let proposal = self.sign(run, run.propose(mirror, self, question)?).await?;
@@ -36,6 +36,10 @@ impl ForgeHost<'_> {
         }
         let offered =
             run.checkpoint.offer.filter(|_| is_pushed).and_then(|offer| Some((offer.pull?, offer.commit)));
+        // A worker may have opened this pull request, and died before it could store that.
+        if let Some((pull, _)) = offered.filter(|_| has_offered && review.is_none()) {
+            comments.extend(forge.comments(pull).await?);
+        }
         let display = match offered {
             Some(_) => Display::ReviewPull,
             None if has_changes => Display::Patch,

@@ -16,9 +16,6 @@ use crate::error::{Error, Result};
 use crate::pipeline::Pipeline;
 use crate::run::{Cause, Run, RunId};
 
-/// How long a worker has to show what it has stored, before a look does that in its place.
-const TIME_TO_SHOW: SignedDuration = SignedDuration::from_secs(30);
-
 impl Look<'_> {
     pub async fn act(&mut self, actions: Vec<Action>) {
         let mut carried = Vec::new();
@@ -70,11 +67,7 @@ impl Look<'_> {
     /// Sets the alarm for a run that needs nothing now, and shows it if its worker died before it could.
     async fn watch_over(&mut self, run: usize) -> Result<()> {
         let (scene, seen) = (&self.scene, &self.scene.runs[run]);
-        let is_shown = scene.status_comments(seen.id()).any(|(.., shown)| shown == seen.run.tip);
-        // Only these runs' pull requests were read, so only of these is it known what they show.
-        let is_in_view = scene.source().is_some() || seen.is_live() || run + 1 == scene.runs.len();
-        let show_at = (!is_shown && !seen.is_taken && is_in_view && scene.is_recent(seen.stored_at))
-            .then(|| seen.stored_at + TIME_TO_SHOW);
+        let show_at = scene.show_at(run);
         let times =
             [seen.gate().and_then(|(it, _)| it.deadline), seen.lease.as_ref().map(|it| it.expires), show_at];
         if let Some(next) = times.into_iter().flatten().filter(|time| *time > scene.now).min() {

@@ -223,28 +223,24 @@ impl Look<'_> {
         Ok(merged == Replayed::Done(mirror.work_at(tip)?))
     }
 
-    /// The review pull requests that can still matter, and the reviews where a gate is asked.
     async fn read_runs_threads(&mut self) -> Result<()> {
-        let Scene { runs, threads, .. } = &mut self.scene;
-        let newest = runs.last().map(Sighting::id);
-        for seen in runs.iter().filter(|seen| seen.is_live() || Some(seen.id()) == newest) {
-            let asked_on = seen.gate().and(seen.run.checkpoint.asked.as_ref()).map(|asked| asked.thread);
-            for number in seen.review_pull().into_iter().chain(asked_on) {
-                if threads.iter().all(|thread| thread.number() != number) {
-                    let is_pull = seen.review_pull() == Some(number);
-                    threads.extend(thread(&*self.desk.forge, number, is_pull).await?);
-                }
+        let (desk, scene) = (self.desk, &mut self.scene);
+        for number in scene.runs_threads() {
+            if scene.thread(number).is_none() {
+                let is_pull = scene.runs.iter().any(|seen| seen.review_pull() == Some(number));
+                scene.threads.extend(thread(&*desk.forge, number, is_pull).await?);
             }
-            let Some(thread) =
-                threads.iter_mut().find(|it| Some(it.number()) == asked_on && it.pull.is_some())
-            else {
-                continue;
-            };
+        }
+        for thread in scene.gates_pulls() {
             // Read again after the refs, so that a merge is never taken for a new head.
-            let (forge, number) = (&self.desk.forge, thread.number());
-            let (pull, reviews) = tokio::try_join!(forge.pull(number), forge.reviews(number))?;
+            let number = thread.number();
+            let (pull, reviews) = tokio::try_join!(desk.forge.pull(number), desk.forge.reviews(number))?;
             (thread.pull, thread.reviews) = (Some(pull), reviews);
         }
+        for run in scene.answered_on_review_pull() {
+            scene.runs[run].review_tip = desk.branch_tip(&scene.runs[run].id().review_branch()).await?;
+        }
+        scene.remove_secrets(&desk.outfit.settings.secrets);
         Ok(())
     }
 
@@ -255,9 +251,9 @@ impl Look<'_> {
         for user in people {
             let access = Patience::lasting(TO_CHECK_ACCESS).during(self.access_of(&user, &teams)).await;
             let access = access.unwrap_or_else(|error| {
-                let why = error.in_full();
+                let access = Access::unknown(&error, &self.desk.outfit.settings.secrets);
                 troubles.extend(error.may_pass().then_some(error));
-                Access::Unknown(why)
+                access
             });
             accesses.insert(user.login, access);
         }

@@ -53,7 +53,7 @@ impl Look<'_> {
             }
         };
         let launching = async {
-            match self.requested(comment, &desk.without_secrets(words)) {
+            match self.requested(comment, words) {
                 Ok(run) => self.launch(run).await,
                 Err(remark) => Ok(Some(remark)),
             }

@@ -113,7 +113,7 @@ pub(super) fn text(remark: &Remark) -> String {
         }
         Remark::WhichRun(runs) => format!(
             "I cannot tell which run you mean. Comment again, with {} straight after the command.",
-            list(&runs.iter().map(|run| format!("run={run}")).collect::<Vec<_>>()).replace(", ", " or ")
+            namings(runs)
         ),
         Remark::Invalid(what, errors) => format!(
             "nothing was started: there {} {} in {what}. Mend that, then try again.\n\n{}",
@@ -125,6 +125,10 @@ pub(super) fn text(remark: &Remark) -> String {
         Remark::CannotStart(error) => format!("nothing was started: {}.", prose(&error.in_full(), 2000)),
         Remark::Cannot(error) => format!("I did nothing: {}.", prose(&error.in_full(), 2000)),
     }
+}
+
+fn namings(runs: &[RunId]) -> String {
+    list(&runs.iter().map(|run| format!("run={run}")).collect::<Vec<_>>()).replace(", ", " or ")
 }
 
 fn no_run_for(order: &Order) -> &'static str {
@@ -165,6 +169,11 @@ fn objection(objection: &Objection) -> String {
                                       If you meant that, answer with a command such as `/attractor approve`."
                 .into()
         }
+        Objection::WhichRun(runs) => format!(
+            "several runs wait here. Answer with a command such as `/attractor approve`, and {} straight after it.",
+            namings(runs)
+        ),
+        Objection::Superseded => "you have answered again since.".into(),
         Objection::NoSuchChoice(labels) => {
             format!("it does not name one choice. Use `/attractor choose` with one of {}.", list(labels))
         }

@@ -101,3 +101,12 @@ fn a_program_that_does_not_start_holds_the_run_with_its_words() {
         "start (held: `work` cannot go on: codex stopped with no reply (exit code 2): error: unexpected argument)"
     );
 }
+
+#[test]
+fn a_program_that_reports_success_and_then_lingers_keeps_its_result() {
+    let project = project(Harness::Claude, ", timeout=2s");
+    let result = r#"{"type": "result", "is_error": false, "result": "Done.", "session_id": "1"}"#;
+    project.write("../bin/claude", format!("#!/bin/sh\necho '{result}'; exec sleep 600"));
+    let run = Run::of(&project.see("chmod +x ~/bin/claude; PATH=~/bin:$PATH attractor run job --json"));
+    assert_eq!(run.story(), "start work exit (succeeded)");
+}

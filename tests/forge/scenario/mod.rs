@@ -154,6 +154,10 @@ impl Team {
         assert!(self.servers[0].terminate(), "the server ignored SIGTERM");
     }
 
+    pub fn stop_every_server(&mut self) {
+        assert!(self.servers.iter_mut().all(Server::terminate), "a server ignored SIGTERM");
+    }
+
     /// Sends SIGKILL, so that the server stores nothing and frees no lease.
     pub fn kill_server(&mut self) {
         self.servers[0].kill();

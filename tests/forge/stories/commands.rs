@@ -225,3 +225,20 @@ fn cancel_ends_the_running_step() {
     team.wait_until("the step is gone", || rustix::process::test_kill_process(step).is_err());
     assert_eq!(team.git(&["for-each-ref", "refs/attractor/run", "refs/attractor/lease"]), "");
 }
+
+#[test]
+fn many_loud_steps_make_one_comment_that_fits_and_few_edits() {
+    let steps: String = (0..20).map(|n| format!("n{n} [command=\"seq 30000; test {n} != 19\"] ")).collect();
+    let chain: String = (0..20).map(|n| format!("n{n} -> ")).collect();
+    let team = team_with(Forge::GitHub, &pipeline(&format!("{steps} start -> {chain} exit"))).start();
+
+    let pull = team.start_a_run();
+
+    let status = team.wait_for_comment(pull, "### ❌");
+    assert!(
+        status.len() < 65_536 && status.contains("\n30000\n") && status.contains("<sub>Run `"),
+        "{status}"
+    );
+    assert_eq!(team.bot_comments(pull).concat().matches("<!-- attractor status").count(), 1);
+    assert!(team.github().requests().iter().filter(|it| it.method == "PATCH").count() < 10);
+}

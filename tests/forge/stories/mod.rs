@@ -48,6 +48,7 @@ mod signing;
 mod spending;
 mod steering;
 mod trust;
+mod two_servers;
 
 use crate::scenario::{Forge, Setup, Team};
 

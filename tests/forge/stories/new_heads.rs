@@ -1,6 +1,6 @@
 //! People push while a gate is open.
 
-use super::{FIX, team_with};
+use super::{FIX, pipeline, team_with};
 use crate::scenario::Forge;
 
 on_both_forges!(a_new_head_on_the_source_opens_the_gate_anew, a_push_to_the_review_branch_is_taken_in);
@@ -87,4 +87,39 @@ fn a_new_head_that_conflicts_is_named_and_never_overwritten() {
     assert!(team.wait_for_comment(pull, "succeeded").contains(&format!("offered in #{review}")));
     assert_eq!(team.head_of("feature"), pushed);
     assert!(team.pull_request(review).open);
+}
+
+#[test]
+fn a_head_that_holds_the_shown_work_leaves_the_gate_open_for_the_merge_to_be_recorded() {
+    let team = team_with(Forge::GitHub, FIX).start();
+    let (pull, review) = team.run_to_the_gate();
+    let waiting = team.head_of(&team.run_branches()[0]);
+
+    // As a squash looks until the forge records it, here with other changes beside it.
+    team.alice().pushes("feature", &[("greeting.txt", "hello\nplease 1\n"), ("other.txt", "hers\n")]);
+    team.wait_for_a_look(pull);
+    team.wait_for_a_look(pull);
+
+    assert_eq!(team.refs("refs/attractor/lease"), [""; 0]);
+    assert_eq!(team.head_of(&team.run_branches()[0]), waiting);
+    team.alice().merges(review);
+    assert!(team.wait_for_comment(pull, "succeeded").contains("Approve by alice"));
+}
+
+#[test]
+fn the_bots_own_push_is_no_new_head_and_undoes_no_approval() {
+    let steps = r#"one [command="echo 1 > one"]; two [command="echo 2 > two"]; first [shape=hexagon]; second [shape=hexagon]
+        early [type=commit, publish=true]; late [type=commit]; start -> one -> first -> early -> two -> second -> late -> exit"#;
+    let team = team_with(Forge::GitHub, &pipeline(steps)).with_config("review_pr: false").start();
+    let pull = team.alice_opens_a_pull_request();
+    team.bob().comments(pull, "/attractor run");
+    team.wait_for_comment(pull, "is waiting");
+    team.bob().approves(pull);
+    team.wait_until("the first commit lands", || team.git(&["ls-tree", "feature"]).contains("one"));
+    team.wait_until_settled(pull);
+
+    team.bob().approves(pull);
+
+    team.wait_for_comment(pull, "succeeded");
+    assert!(!team.bot_comments(pull).concat().contains("does not count"));
 }

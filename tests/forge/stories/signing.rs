@@ -1,6 +1,6 @@
 //! Signed commits, also where every branch requires them.
 
-use super::{FIX, team_with};
+use super::{FIX, pipeline, team_with};
 use crate::scenario::{Forge, Setup};
 
 /// The agent makes a commit of its own, and leaves a change for the commit step.
@@ -78,4 +78,32 @@ fn a_bot_that_cannot_sign_says_so_before_it_spends(forge: Forge) {
 
     assert!(team.reply_to(pull, "/attractor run").contains("need signed commits, and the bot cannot sign"));
     assert!(team.prompts().is_empty());
+}
+
+#[test]
+#[ignore = "needs ssh-keygen"]
+fn signing_keeps_links_modes_submodules_copies_awkward_names_and_merges() {
+    let agent = r#"git merge -q --no-ff origin/main -m Merge; ln -s greeting.txt link; cp greeting.txt 'a "é"'
+        echo true >tool; chmod +x tool; echo please >>greeting.txt; git add -A; mkdir lib
+        git update-index --add --cacheinfo 160000,1111111111111111111111111111111111111111,lib
+        git commit -qm Own; git rev-parse HEAD^{tree} >{scratch}/tree; echo Done"#;
+    let team = team_with(Forge::GitHub, &pipeline("work [shape=box, prompt=Go]; start -> work -> exit"));
+    let team = team.with_agent(agent).as_app().start();
+    let pull = team.alice_opens_a_pull_request();
+    let later = team.bob().pushes("main", &[("later.txt", "since\n")]);
+
+    team.alice().comments(pull, "/attractor run");
+
+    team.wait_for_comment(pull, "succeeded");
+    let made = std::fs::read_to_string(team.scratch().join("tree")).unwrap();
+    assert_eq!(
+        [team.git(&["rev-parse", "feature^{tree}"]), team.git(&["rev-parse", "feature^^2"])],
+        [made.trim(), &later]
+    );
+    assert!(
+        ["120000", "100755", "160000"].iter().all(|mode| team.git(&["ls-tree", "feature"]).contains(mode))
+    );
+    assert!(
+        team.is_verified(&team.head_of("feature")) && team.is_verified(&team.git(&["rev-parse", "feature^"]))
+    );
 }
