@@ -106,7 +106,8 @@ impl Desk {
         let asked_on = checkpoint.asked.as_ref().map(|asked| asked.thread);
         let known = commission.source.thread().or(asked_on).or(checkpoint.offer.and_then(|offer| offer.pull));
         let needs_someone = match run.state().status {
-            Status::Waiting | Status::Held | Status::Failed => true,
+            Status::Waiting => run.open_question().is_some(),
+            Status::Held | Status::Failed => true,
             Status::Succeeded => checkpoint.offer.is_some(),
             Status::Running | Status::Cancelled => false,
         };

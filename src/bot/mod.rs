@@ -38,6 +38,7 @@ use tokio::sync::{Mutex, OnceCell};
 pub use check::overview;
 pub use dispatch::{Dispatcher, Ledger};
 pub use door::{Door, Job, RELAY};
+pub use host::LONGEST_WAIT;
 pub use worker::Standing;
 
 use crate::engine::Inputs;

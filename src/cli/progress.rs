@@ -6,9 +6,10 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use jiff::Timestamp;
 
 use super::output::{self, BAD, FAINT, GOOD, PENDING, paint};
-use crate::engine::{Nest, Track, TrackId};
+use crate::engine::{Nest, Track, TrackId, time_until};
 use crate::pipeline::{Node, Outcome};
 use crate::run::{Step, StepListener};
 use crate::text::{elapsed, one_line};
@@ -56,6 +57,14 @@ impl Progress {
         let spinner = self.display.add(spinner.with_prefix(name));
         spinner.enable_steady_tick(Duration::from_millis(100));
         self.spinners.lock().into_iter().for_each(|mut all| drop(all.insert(track.id, spinner.clone())));
+    }
+
+    /// A short wait needs no explaining.
+    pub fn wait(&self, node: &Node, until: Timestamp) {
+        if time_until(until, Timestamp::now()) > Duration::from_secs(5) {
+            let (name, time) = (one_line(&node.id, 60), until.strftime("%F %T UTC"));
+            self.display.suspend(|| output::remark(format_args!("  … {name} waits until {time}\n")));
+        }
     }
 
     pub fn finish(&self, step: &Step) {

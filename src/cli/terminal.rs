@@ -74,6 +74,7 @@ impl Attendant for Terminal<'_> {
     fn observe(&self, _: &Run, event: Event<'_>) {
         match event {
             Event::Began(node, track) => self.progress.begin(node, track),
+            Event::Waits(node, until) => self.progress.wait(node, until),
             Event::Finished(step) => self.progress.finish(step),
             _ => {}
         }

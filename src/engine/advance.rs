@@ -8,6 +8,8 @@ mod manager;
 mod nesting;
 mod onward;
 mod parallel;
+mod rest;
+mod work;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -46,6 +48,7 @@ pub struct Report {
     /// It crashed, ran out of time or gave no verdict, as opposed to reporting a failure.
     pub broke: bool,
     pub trouble: Option<Trouble>,
+    pub changed_files: bool,
 }
 
 /// A breakdown that says nothing of the work, and so is not handled as a failure is.
@@ -190,7 +193,7 @@ impl<'p> Engine<'p> {
         }
         let node_usd = self.tallies[self.index(&node.id)].usd;
         if let Some(met) = caps::first_met(self.pipeline.caps, &self.state, track, node, node_usd) {
-            self.hold(id, met.reason());
+            self.hold(id, met.reason(self.pipeline));
             self.state.met_cap = Some(met.cap);
             return;
         }
@@ -238,6 +241,7 @@ impl<'p> Engine<'p> {
 
     /// Retries the step, holds the run, or leaves the node.
     fn weigh(&mut self, id: TrackId, mut report: Report, now: Timestamp, jitter: f64) -> Attempt {
+        self.demand_work(id, &mut report);
         let (node, track) = (self.node(id), &self.state.tracks[id]);
         if node.is_diamond() {
             report.verdict = track.last_verdict.clone();

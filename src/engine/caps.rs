@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{State, Track};
-use crate::pipeline::{Caps, Node, NodeId};
+use crate::pipeline::{Caps, Node, NodeId, Pipeline};
 use crate::text::quoted;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -108,12 +108,15 @@ impl Allowance {
         self.limit - self.used
     }
 
-    pub(super) fn reason(&self) -> String {
+    pub(super) fn reason(&self, pipeline: &Pipeline) -> String {
         let limit = self.limit;
         match &self.cap {
             Cap::Visits(id) => format!("{} met its cap of {limit} visits (max_visits)", quoted(id)),
             Cap::Steps => format!("the run met its cap of {limit} steps (max_steps)"),
-            Cap::AgentVisits => format!("the run met its cap of {limit} agent visits (max_agent_visits)"),
+            Cap::AgentVisits => {
+                let attribute = if pipeline.is_versioned { "max_visits" } else { "max_agent_visits" };
+                format!("the run met its cap of {limit} agent visits ({attribute})")
+            }
             Cap::Budget => format!("the run met its cap of ${limit:.2} (max_budget_usd)"),
             Cap::NodeBudget(id) => format!("{} met its cap of ${limit:.2} (max_budget_usd)", quoted(id)),
         }

@@ -10,6 +10,8 @@ use crate::pipeline::Node;
 
 /// With a node's id: the keys that steps have set since it last began.
 const WRITTEN_SINCE: &str = "internal.written_since.";
+/// The same since the track's branch began.
+const WRITTEN_IN_BRANCH: &str = "internal.written_since.(branch)";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Context(BTreeMap<String, Value>);
@@ -96,6 +98,21 @@ impl Context {
         if node.begins_rounds {
             self.set(format!("{WRITTEN_SINCE}{}", node.id), Value::Array(Vec::new()));
         }
+    }
+
+    pub(super) fn begin_branch(&mut self) {
+        self.set(WRITTEN_IN_BRANCH, Value::Array(Vec::new()));
+    }
+
+    pub(super) fn written_in_branch(&self, is_wanted: impl Fn(&str) -> bool) -> Self {
+        let written = self.0.get(WRITTEN_IN_BRANCH).and_then(Value::as_array).into_iter().flatten();
+        let entries =
+            written.filter_map(|key| self.0.get_key_value(key.as_str().filter(|key| is_wanted(key))?));
+        Self(entries.map(|(key, value)| (key.clone(), value.clone())).collect())
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     pub(super) fn forget_since_start_of(&mut self, node: &Node) {

@@ -91,6 +91,9 @@ pub struct Branch {
     pub(super) is_rejected: bool,
     /// A merge that failed has taken its work, so a new try of the fan-out leaves it out.
     pub(super) is_merged: bool,
+    /// The outputs and facts that its nodes gave.
+    #[serde(default, skip_serializing_if = "Context::is_empty")]
+    pub(super) values: Context,
 }
 
 impl Branch {

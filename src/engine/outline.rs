@@ -69,6 +69,7 @@ impl Fork {
             reached: branch.reached.clone(),
             is_rejected: branch.is_rejected,
             is_merged: branch.is_merged,
+            values: Context::default(),
         };
         Self {
             fan_out: self.fan_out.clone(),

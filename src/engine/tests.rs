@@ -9,3 +9,4 @@ mod managers;
 mod parallel;
 mod properties;
 mod routing;
+mod waits;

@@ -57,14 +57,20 @@ struct Output {
 }
 
 pub async fn failed(rest: &Rest, commit: Sha) -> Result<Vec<FailedCheck>> {
+    let failed = latest(rest, commit).await?.filter(|run| run.state() == CheckState::Failed);
+    Ok(failed.filter_map(|run| run.as_failure()).collect())
+}
+
+pub async fn states(rest: &Rest, commit: Sha) -> Result<Vec<(String, CheckState)>> {
+    Ok(latest(rest, commit).await?.map(|run| (run.name.clone(), run.state())).collect())
+}
+
+async fn latest(rest: &Rest, commit: Sha) -> Result<impl Iterator<Item = CheckRun>> {
     // A fine-grained token cannot be given the right to read them.
     let mut runs = list(rest, commit, "filter=latest").await.if_visible()?.unwrap_or_default();
     runs.sort_by_key(|run| run.id);
-    let latest: BTreeMap<_, _> =
-        runs.iter().map(|run| ((&run.name, run.app.as_ref().map(|app| app.id)), run)).collect();
-    let failed =
-        latest.values().filter(|run| matches!(run.conclusion.as_deref(), Some("failure" | "timed_out")));
-    Ok(failed.filter_map(|run| run.as_failure()).collect())
+    let named = runs.into_iter().map(|run| ((run.name.clone(), run.app.as_ref().map(|app| app.id)), run));
+    Ok(named.collect::<BTreeMap<_, _>>().into_values())
 }
 
 pub async fn first_annotations(rest: &Rest, run: u64) -> Result<Vec<Annotation>> {
@@ -149,6 +155,16 @@ async fn list(rest: &Rest, commit: Sha, filter: &str) -> Answer<Vec<CheckRun>> {
 }
 
 impl CheckRun {
+    fn state(&self) -> CheckState {
+        match self.conclusion.as_deref() {
+            None => CheckState::Running,
+            Some("action_required") => CheckState::Waiting,
+            Some("success" | "neutral" | "skipped") => CheckState::Passed,
+            Some("failure" | "timed_out") => CheckState::Failed,
+            Some(_) => CheckState::Cancelled,
+        }
+    }
+
     fn as_failure(&self) -> Option<FailedCheck> {
         let Output { title, summary, text, annotations_count } = &self.output;
         let parts: Vec<_> = [title, summary, text].into_iter().filter_map(Option::as_deref).collect();

@@ -113,6 +113,8 @@ pub trait Forge: Send + Sync {
 
     /// The check runs and statuses whose latest result is a failure, the bot's own among them.
     async fn failed_checks(&self, commit: Sha) -> Result<Vec<FailedCheck>>;
+    /// The name and latest state of each check run and status.
+    async fn check_states(&self, commit: Sha) -> Result<Vec<(String, CheckState)>>;
     /// The first few of those that the check left on lines.
     async fn annotations(&self, check: &FailedCheck) -> Result<Vec<Annotation>>;
     /// The end of the log, if the check is an Actions job. It may begin in the middle of a line.

@@ -72,6 +72,9 @@ pub struct Pull {
     pub branch: String,
     pub head: Option<Sha>,
     pub is_from_fork: bool,
+    pub is_draft: bool,
+    /// `None` until the forge has worked it out, and in a list.
+    pub is_mergeable: Option<bool>,
     pub author: User,
     pub base_branch: String,
     pub created_at: Timestamp,

@@ -13,9 +13,9 @@ use super::client::{Client, Wire};
 use super::failure::{Answer, Expected};
 use super::http::{segment, segments};
 use super::{
-    Account, Annotation, BranchRules, Check, Comment, FailedCheck, Forge, InlineComment, Issue, Labelling,
-    NewNote, Proposed, Pull, Push, RepoName, Repository, Review, ReviewThread, check_runs, posts, size,
-    statuses, threads, wire,
+    Account, Annotation, BranchRules, Check, CheckState, Comment, FailedCheck, Forge, InlineComment, Issue,
+    Labelling, NewNote, Proposed, Pull, Push, RepoName, Repository, Review, ReviewThread, check_runs, posts,
+    size, statuses, threads, wire,
 };
 use crate::error::{Error, Result};
 use crate::git::{Remote, Sha};
@@ -286,6 +286,14 @@ impl Forge for Rest {
         let runs = async { if has_runs { check_runs::failed(self, commit).await } else { Ok(Vec::new()) } };
         let (statuses, runs) = tokio::try_join!(statuses::failed(self, commit), runs)?;
         Ok(statuses.into_iter().chain(runs).collect())
+    }
+
+    async fn check_states(&self, commit: Sha) -> Result<Vec<(String, CheckState)>> {
+        let mut states = statuses::states(self, commit).await?;
+        if self.account.flavour.has_check_runs() {
+            states.extend(check_runs::states(self, commit).await?);
+        }
+        Ok(states)
     }
 
     async fn annotations(&self, check: &FailedCheck) -> Result<Vec<Annotation>> {

@@ -29,18 +29,25 @@ struct Status {
 }
 
 pub async fn failed(rest: &Rest, commit: Sha) -> Result<Vec<FailedCheck>> {
-    let statuses = oldest_first(rest, commit).await?;
-    let latest: BTreeMap<_, _> = statuses.iter().map(|status| (&status.context, status)).collect();
-    let failed = latest.values().filter(|status| matches!(status.state.as_str(), "failure" | "error"));
-    let check = |status: &&Status| FailedCheck {
-        name: status.context.clone(),
+    let failed = latest(rest, commit).await?.filter(|status| status.state() == CheckState::Failed);
+    let check = |status: Status| FailedCheck {
+        name: status.context,
         at: status.created_at,
-        output: status.description.clone().unwrap_or_default(),
-        url: status.target_url.clone().filter(|url| !url.is_empty()),
+        output: status.description.unwrap_or_default(),
+        url: status.target_url.filter(|url| !url.is_empty()),
         annotated_run: None,
         job: None,
     };
     Ok(failed.map(check).collect())
+}
+
+pub async fn states(rest: &Rest, commit: Sha) -> Result<Vec<(String, CheckState)>> {
+    Ok(latest(rest, commit).await?.map(|status| (status.context.clone(), status.state())).collect())
+}
+
+async fn latest(rest: &Rest, commit: Sha) -> Result<impl Iterator<Item = Status>> {
+    let statuses = oldest_first(rest, commit).await?.into_iter();
+    Ok(statuses.map(|status| (status.context.clone(), status)).collect::<BTreeMap<_, _>>().into_values())
 }
 
 pub async fn is_finished(rest: &Rest, commit: Sha, name: &str, key: &str) -> Result<bool> {
@@ -94,6 +101,14 @@ async fn oldest_first(rest: &Rest, commit: Sha) -> Result<Vec<Status>> {
 }
 
 impl Status {
+    fn state(&self) -> CheckState {
+        match self.state.as_str() {
+            "pending" => CheckState::Running,
+            "failure" | "error" => CheckState::Failed,
+            _ => CheckState::Passed,
+        }
+    }
+
     fn is_by(&self, user: &User) -> bool {
         self.creator.as_ref().is_some_and(|creator| user.is(&creator.login))
     }

@@ -43,6 +43,8 @@ impl Account {
             branch: label.filter(|_| branch.starts_with("refs/pull/")).unwrap_or(branch),
             head: wire::commit(&sha),
             is_from_fork: repo != pull.base.repo,
+            is_draft: pull.draft == Some(true),
+            is_mergeable: pull.mergeable,
             author: self.user_or_ghost(pull.user),
             base_branch: pull.base.branch,
             created_at: pull.created_at,

@@ -41,6 +41,8 @@ pub struct Pull {
     pub closed_at: Option<Timestamp>,
     pub merged_at: Option<Timestamp>,
     pub merged_by: Option<User>,
+    pub draft: Option<bool>,
+    pub mergeable: Option<bool>,
     pub head: Side,
     pub base: Side,
 }

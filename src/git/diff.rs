@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use gix::ObjectId;
 use gix::bstr::{BString, ByteSlice};
 use gix::diff::blob::unified_diff::{ConsumeHunk, ContextSize, DiffLineKind, HunkHeader};
-use gix::diff::blob::{Algorithm, InternedInput, UnifiedDiff, diff_with_slider_heuristics, sources};
+use gix::diff::blob::{Algorithm, Diff, InternedInput, UnifiedDiff, diff_with_slider_heuristics, sources};
 use gix::diff::tree::recorder::Change as Recorded;
 use gix::objs::TreeRefIter;
 use gix::objs::tree::EntryMode;
@@ -114,13 +114,34 @@ impl Repo {
             let half = |old, new| self.patch_with(&Change { path: change.path.clone(), old, new }, binary);
             return Ok([half(change.old, None)?, half(None, change.new)?].concat());
         }
-        let content = |side: Side| match side {
+        change
+            .write(&self.content(change.old)?, &self.content(change.new)?, binary)
+            .trying_to("write a patch")
+    }
+
+    /// How many lines it adds and removes. A binary file has none.
+    pub fn lines_changed(&self, change: &Change) -> Result<(u32, u32)> {
+        let (old, new) = (self.content(change.old)?, self.content(change.new)?);
+        if is_binary(&old) || is_binary(&new) {
+            return Ok((0, 0));
+        }
+        let lines = InternedInput::new(sources::byte_lines(&old), sources::byte_lines(&new));
+        let diff = Diff::compute(Algorithm::Myers, &lines);
+        Ok((diff.count_additions(), diff.count_removals()))
+    }
+
+    fn content(&self, side: Side) -> Result<Vec<u8>> {
+        match side {
             None => Ok(Vec::new()),
             Some((mode, id)) if mode.is_commit() => Ok(format!("Subproject commit {id}\n").into_bytes()),
             Some((_, id)) => self.read_blob(Sha(id)),
-        };
-        change.write(&content(change.old)?, &content(change.new)?, binary).trying_to("write a patch")
+        }
     }
+}
+
+/// Git's own test.
+fn is_binary(content: &[u8]) -> bool {
+    content[..content.len().min(8000)].contains(&0)
 }
 
 impl Change {
@@ -140,8 +161,7 @@ impl Change {
             return Ok(patch);
         }
         let (a, b) = (self.old.map_or("/dev/null", |_| &a), self.new.map_or("/dev/null", |_| &b));
-        // Git's own test for binary content.
-        if [old, new].iter().any(|bytes| bytes[..bytes.len().min(8000)].contains(&0)) {
+        if is_binary(old) || is_binary(new) {
             match binary {
                 Binary::Named => writeln!(patch, "Binary files {a} and {b} differ")?,
                 Binary::Included => self.write_binary(&mut patch, old, new)?,

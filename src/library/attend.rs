@@ -66,6 +66,7 @@ impl Attendant for Caller<'_> {
             }),
             run::Event::Finished(step) => self.tell(ending(run, step)),
             run::Event::Unmatched(_) => self.was_misunderstood.set(true),
+            run::Event::Waits(..) => {}
         }
         self.tell_of_checkpoint(run);
     }

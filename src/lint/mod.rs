@@ -7,6 +7,7 @@ mod steps;
 mod structure;
 #[cfg(test)]
 mod tests;
+mod versioned;
 
 pub use diagnostic::{Diagnostic, diagnose, place};
 
@@ -30,6 +31,7 @@ const CHECKS: &[fn(&Pipeline) -> Vec<Finding>] = &[
     steps::gate_reviewable,
     steps::default_choice,
     steps::timeout,
+    versioned::thread_in_a_branch,
 ];
 
 /// The rest are about a run along one path. A topology's own rules are checked as it loads.

@@ -86,6 +86,7 @@ impl Builder<'_, '_> {
             triggers: Triggers::read(graph, self.findings),
             caps: stated_caps.under(Limits::default(), Caps::default()),
             is_versioned: false,
+            description: graph.text(Key::Description),
             entry: None,
             inputs: Vec::new(),
             stated_caps,

@@ -99,6 +99,11 @@ impl Repair {
 }
 
 impl Pipeline {
+    /// Whether a key of the context is some node's output or fact.
+    pub fn declares(&self, key: &str) -> bool {
+        self.nodes.iter().flat_map(|node| &node.yields).any(|field| field.covers(key))
+    }
+
     /// The given inputs with the defaults, or why they will not do. Only a versioned graph declares any.
     pub fn inputs_from(
         &self,

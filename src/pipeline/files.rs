@@ -167,7 +167,8 @@ impl<'a> References<'a> {
             return Err((problem, "split it into several pipelines"));
         }
         self.open.push(Arc::clone(&graph.path));
-        let read = read(self);
+        // The levels together may need more stack than a worker's thread has.
+        let read = stacker::maybe_grow(1 << 20, 4 << 20, || read(self));
         self.open.pop();
         Ok(read)
     }

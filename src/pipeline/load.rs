@@ -74,7 +74,7 @@ impl Loaded {
                 .fix("move long prompts to files, with `prompt_file`"));
         }
         self.sources.graph = text::decode(bytes).map_err(|error| {
-            self.looks_runnable = has_terminal_shapes(&String::from_utf8_lossy(bytes).replace('\0', ""));
+            self.looks_runnable = has_pipeline_marks(&String::from_utf8_lossy(bytes).replace('\0', ""));
             self.sources.graph = text::decode(&bytes[..error.valid_up_to()]).unwrap_or_default();
             let end = Span::at(self.sources.graph.len());
             Rule::SYNTAX.at(end, "the file is not UTF-8 from here on").fix("save it as UTF-8")
@@ -111,12 +111,12 @@ pub(super) fn read_graph(
     let graph = dot::parse(source).map_err(|error| {
         let of_topology = cards::syntax_rule(source, &error, references);
         Unreadable {
-            looks_runnable: of_topology.is_some() || error.in_digraph && has_terminal_shapes(source),
+            looks_runnable: of_topology.is_some() || error.in_digraph && has_pipeline_marks(source),
             finding: of_topology.unwrap_or(Rule::SYNTAX).at(error.span, error.message).fix(error.fix),
         }
     })?;
     let mut flat = flatten(&graph)
-        .map_err(|finding| Unreadable { finding, looks_runnable: has_terminal_shapes(source) })?;
+        .map_err(|finding| Unreadable { finding, looks_runnable: has_pipeline_marks(source) })?;
     if !flat.is_versioned && cards::is_topology(&flat, references) {
         return cards::read(source, &graph, flat, references, findings)
             .map_err(|finding| Unreadable { finding, looks_runnable: true });
@@ -137,10 +137,9 @@ pub(super) fn read_graph(
     Ok(pipeline)
 }
 
-fn has_terminal_shapes(source: &str) -> bool {
-    let source = source.to_lowercase();
-    static ENTRY: Pattern = Pattern::new(|| pattern(r"\bentry\s*="));
-    source.contains("mdiamond") || source.contains("msquare") || ENTRY.is_match(&source)
+fn has_pipeline_marks(source: &str) -> bool {
+    static MARKS: Pattern = Pattern::new(|| pattern(r"(?i)mdiamond|msquare|\bentry\s*="));
+    MARKS.is_match(source)
 }
 
 pub(super) fn unportable(form: Form, span: Span) -> Finding {

@@ -34,6 +34,7 @@ pub struct Pipeline {
     pub(super) stated_caps: Limits,
     pub triggers: Triggers,
     pub is_versioned: bool,
+    pub(super) description: Option<Arc<str>>,
     /// What a versioned graph's `entry` names.
     pub(super) entry: Option<NodeIndex>,
     /// Those that a versioned graph and its imports declare.
@@ -200,6 +201,10 @@ impl Pipeline {
 
     pub fn exits(&self) -> impl Iterator<Item = NodeIndex> {
         self.all(|node| matches!(node.kind, Kind::Exit) && node.child.is_none())
+    }
+
+    pub fn description(&self) -> Option<&str> {
+        self.description.as_deref()
     }
 
     pub fn child_of(&self, node: &Node) -> Option<&Child> {

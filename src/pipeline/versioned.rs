@@ -6,6 +6,8 @@ mod imports;
 mod kinds;
 mod layers;
 mod resolve;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,7 +20,7 @@ use super::build::build_as;
 use super::files::References;
 use super::flatten::{Flat, FlatNode};
 use super::kind::Role;
-use super::{Edge, Ending, Fidelity, Finding, Kind, Limits, Node, Pipeline, Rule, did_you_mean};
+use super::{Edge, Ending, Fidelity, Finding, Input, Kind, Limits, Node, Pipeline, Rule, did_you_mean};
 use crate::dot::Span;
 use crate::text::quoted;
 
@@ -64,6 +66,10 @@ pub(super) fn build(
     findings.extend(layers.unused(flat));
     if !is_imported {
         findings.extend(unstartable(&pipeline));
+        // As a manager's child it is given no inputs of its own, and its prompts fall back on these.
+        for Input { name, default, .. } in &pipeline.inputs {
+            pipeline.variables.extend(default.iter().map(|value| (name.clone(), value.clone())));
+        }
     }
     pipeline.entry = entry(flat, findings);
     if let Some(entry) = pipeline.entry.filter(|_| !is_imported) {

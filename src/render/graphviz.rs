@@ -6,6 +6,11 @@ use crate::text::one_line;
 
 pub fn graphviz(pipeline: &Pipeline, marks: &Marks) -> String {
     let mut lines = vec!["digraph {".to_owned()];
+    lines.extend(
+        pipeline
+            .description()
+            .map(|text| format!("  label={}", string(&one_line(text, 4 * LONGEST_CAPTION)))),
+    );
     for (index, node) in pipeline.nodes.iter().enumerate() {
         let style = marks.get(&node.id).map_or_else(String::new, |mark| {
             let (fill, stroke) = mark.colours();

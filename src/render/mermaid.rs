@@ -61,6 +61,9 @@ fn draw(pipeline: &Pipeline, marks: &Marks, shown: &[NodeIndex], longest: usize)
         let class = marks.get(&node.id).map_or_else(String::new, |mark| format!(":::{}", class(*mark)));
         lines.push(format!("  n{index}{open}{}{close}{class}", string(&one_line(node.title(), longest))));
     }
+    lines.extend(
+        pipeline.description().map(|text| format!("  about>{}]", string(&one_line(text, 4 * longest)))),
+    );
     if let hidden @ 1.. = pipeline.nodes.len() - shown.len() {
         lines.push(format!("  rest>\"{} not drawn\"]", counted(hidden, "step")));
     }

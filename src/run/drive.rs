@@ -136,6 +136,7 @@ struct Driver<'a, H> {
 
 impl<H: Host> Driver<'_, H> {
     async fn go(&mut self) -> Result<()> {
+        let mut announced = None;
         loop {
             self.take_stock()?;
             if self.may_begin() {
@@ -145,13 +146,22 @@ impl<H: Host> Driver<'_, H> {
                 self.take_stock()?;
             }
             let wakes_at = self.engine.wakes_at().filter(|_| self.may_begin());
-            let is_idle = self.running.is_empty() && wakes_at.is_none();
+            let rests = self.engine.has_long_wait(Timestamp::now(), self.host.longest_wait());
+            let is_idle = self.running.is_empty() && (wakes_at.is_none() || rests);
             if let Some(track) = self.gate_to_ask(is_idle) {
                 self.ask(track).await?;
                 continue;
             }
             if is_idle {
+                if rests {
+                    self.engine.rest();
+                }
                 return self.halt();
+            }
+            if let Some((node, until)) = self.engine.next_wait()
+                && announced.replace(until) != Some(until)
+            {
+                self.host.observe(self.run, Event::Waits(node, until));
             }
             let now = Timestamp::now();
             let spending = self.running.values().any(|it| it.ledger.is_some()).then_some(SPENDING_INTERVAL);

@@ -1,8 +1,10 @@
 //! What a run needs from the place where it was started: a terminal, or a pull request.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 
-use super::{Dossier, Run, Step, Writeup};
+use super::{Dossier, PullFacts, Run, Step, ThreadFacts, Writeup};
 use crate::engine::{Answer, Branch, Choices, Track};
 use crate::error::Result;
 use crate::git::{Authorship, Sha};
@@ -32,6 +34,20 @@ pub trait Host {
     /// What there is to read about the run's source, if it has one.
     async fn dossier(&self, _run: &Run) -> Option<Dossier> {
         None
+    }
+
+    /// For a probe step. An error holds the run, and a resume tries again.
+    async fn pull_facts(&self, _run: &Run) -> Result<PullFacts> {
+        Ok(PullFacts::default())
+    }
+
+    async fn thread_facts(&self, _run: &Run) -> Result<ThreadFacts> {
+        Ok(ThreadFacts::default())
+    }
+
+    /// For a longer wait the run stops, and the host sees to it that it goes on when that is over.
+    fn longest_wait(&self) -> Duration {
+        Duration::MAX
     }
 
     /// Posts a report in place of any that this step has posted before, and says in a few words where.
@@ -76,6 +92,8 @@ pub enum Event<'a> {
         fan_out: &'a str,
         branch: &'a Branch,
     },
+    /// The run has nothing to begin until this wait node's time is up.
+    Waits(&'a Node, Timestamp),
     /// The step has ended, and its checkpoint is stored.
     Finished(&'a Step),
     /// An answer named none of the gate's choices.

@@ -33,7 +33,7 @@ impl Project {
     }
 
     /// Runs `attractor` with the programs installed, and with keys for `model` if there is one.
-    fn with_programs(&self, model: Option<&FakeModel>, arguments: &str) -> Seen {
+    pub fn with_programs(&self, model: Option<&FakeModel>, arguments: &str) -> Seen {
         let mut command = self.command(&format!("PATH={}:$PATH attractor {arguments}", Harness::programs()));
         command.envs(model.into_iter().flat_map(FakeModel::variables)).output().unwrap().into()
     }

@@ -34,4 +34,5 @@ mod session;
 mod settings;
 mod spending;
 mod validate;
+mod versioned;
 mod withheld;

@@ -91,7 +91,9 @@ impl Scene {
             let receipts = if matches!(intent, Intent::Answer(_)) { all_receipts() } else { Vec::new() };
             return Some((intent, receipts));
         }
-        (seen.status() == Status::Running && !seen.is_taken).then(|| (Intent::Resume, Vec::new()))
+        let has_rested = seen.run.state().rests_until().is_some_and(|time| time <= self.now);
+        ((seen.status() == Status::Running || has_rested) && !seen.is_taken)
+            .then(|| (Intent::Resume, Vec::new()))
     }
 
     /// The closed pull request or issue that leaves the run with nobody to work for.

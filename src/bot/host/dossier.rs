@@ -6,7 +6,7 @@ mod writers;
 use serde_json::{Value, json};
 use tokio::{join, try_join};
 
-use self::writers::Writers;
+pub(super) use self::writers::Writers;
 use super::ForgeHost;
 use crate::error::{Attempt, Error, Result};
 use crate::forge::{Issue, Pull, ReviewThread, User};

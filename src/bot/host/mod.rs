@@ -4,6 +4,7 @@ mod approvals;
 mod dossier;
 mod gate;
 mod offer;
+mod probe;
 mod protected;
 mod publish;
 mod report;
@@ -25,11 +26,14 @@ use crate::forge::Patience;
 use crate::git::{Authorship, Sha, Update};
 use crate::pipeline::Node;
 use crate::run::{
-    Asked, Commission, Dossier, Event, Host, Person, Question, Reply, Restrictions, Run, Source, Writeup,
+    Asked, Commission, Dossier, Event, Host, Person, PullFacts, Question, Reply, Restrictions, Run, Source,
+    ThreadFacts, Writeup,
 };
 
 /// Steps can do without a part of the dossier, and one may be broken for good.
 const TO_READ_A_PART: Duration = Duration::from_mins(1);
+/// For any longer, the worker leaves the run, and a later look finds it due.
+pub const LONGEST_WAIT: Duration = Duration::from_mins(1);
 
 pub struct ForgeHost<'a> {
     pub desk: &'a Desk,
@@ -157,6 +161,18 @@ impl Host for ForgeHost<'_> {
 
     async fn dossier(&self, run: &Run) -> Option<Dossier> {
         Some(Patience::lasting(TO_READ_A_PART).during(self.gather(run)).await)
+    }
+
+    async fn pull_facts(&self, run: &Run) -> Result<PullFacts> {
+        self.probe_pull(run).await
+    }
+
+    async fn thread_facts(&self, run: &Run) -> Result<ThreadFacts> {
+        self.probe_threads(run).await
+    }
+
+    fn longest_wait(&self) -> Duration {
+        LONGEST_WAIT
     }
 
     async fn report(&self, run: &Run, step: &Node, writeup: &Writeup) -> Result<String> {

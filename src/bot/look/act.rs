@@ -68,8 +68,12 @@ impl Look<'_> {
     async fn watch_over(&mut self, run: usize) -> Result<()> {
         let (scene, seen) = (&self.scene, &self.scene.runs[run]);
         let show_at = scene.show_at(run);
-        let times =
-            [seen.gate().and_then(|(it, _)| it.deadline), seen.lease.as_ref().map(|it| it.expires), show_at];
+        let times = [
+            seen.gate().and_then(|(it, _)| it.deadline),
+            seen.run.state().rests_until(),
+            seen.lease.as_ref().map(|it| it.expires),
+            show_at,
+        ];
         if let Some(next) = times.into_iter().flatten().filter(|time| *time > scene.now).min() {
             self.attended.look_again(next);
         }

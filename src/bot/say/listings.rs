@@ -11,7 +11,7 @@ const MOST_PIPELINES: usize = 50;
 
 pub fn runs(scene: &Scene) -> String {
     let row = |seen: &Sighting| {
-        let (sign, state) = standing(seen.status(), seen.is_taken);
+        let (sign, state) = standing(&seen.run, seen.is_taken);
         let why = reason(&seen.run, 200).filter(|_| !seen.is_taken).map(|why| format!(": {why}"));
         let (name, node) = (code(&seen.run.manifest.pipeline), code(&seen.run.state().current().node));
         format!("\n| `{}` | {sign} {name} {state}{} | {node} |", seen.id(), why.unwrap_or_default())

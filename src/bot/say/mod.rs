@@ -39,10 +39,11 @@ fn mention(name: &str) -> String {
 }
 
 /// A sign, and the words that follow a pipeline's name.
-fn standing(status: Status, is_attended: bool) -> (&'static str, &'static str) {
-    match status {
+fn standing(run: &Run, is_attended: bool) -> (&'static str, &'static str) {
+    match run.state().status {
         _ if is_attended => ("⏳", "is running"),
         Status::Running => ("⏸️", "is paused"),
+        Status::Waiting if run.open_question().is_none() => ("⏲️", "is waiting"),
         Status::Waiting => ("✋", "is waiting for a review"),
         Status::Held => ("⏸️", "is held"),
         Status::Succeeded => ("✅", "succeeded"),

@@ -49,7 +49,7 @@ impl<'a> View<'a> {
     }
 
     pub fn comment(&self) -> String {
-        let (run, (sign, state)) = (self.run, standing(self.run.state().status, self.is_attended));
+        let (run, (sign, state)) = (self.run, standing(self.run, self.is_attended));
         let shows_failure =
             self.is_attended || !matches!(run.state().status, Status::Succeeded | Status::Waiting);
         let above = [
@@ -85,7 +85,7 @@ impl<'a> View<'a> {
             commit,
             key: run.manifest.run.to_string(),
             state,
-            title: format!("The run {}{offered}", standing(run.state().status, self.is_attended).1),
+            title: format!("The run {}{offered}", standing(run, self.is_attended).1),
             summary: self.desk.without_secrets(&self.comment()),
             annotations: Vec::new(),
             url: Some(self.desk.forge.commit_url(run.tip)),
@@ -120,6 +120,10 @@ impl<'a> View<'a> {
                     gate::question(run, &question, reviews.as_deref())
                 );
             }
+            (Status::Waiting, None, _) if self.desk.outfit.door.job().is_some() => {
+                "The first sweep after that carries it on. `/attractor cancel` ends it.".into()
+            }
+            (Status::Waiting, None, _) => "It goes on by itself then. `/attractor cancel` ends it.".into(),
             (Status::Running, ..) if self.desk.outfit.door.job().is_some() => {
                 "Its job has ended, and the next one carries it on. `/attractor resume` starts one.".into()
             }

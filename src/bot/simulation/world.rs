@@ -141,6 +141,8 @@ impl World {
             branch: branch.into(),
             head: self.tip(branch),
             is_from_fork: false,
+            is_draft: false,
+            is_mergeable: None,
             author: user(by),
             base_branch: base.into(),
             created_at: self.now,

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use serde_yaml::Value;
 
+use crate::bot::LONGEST_WAIT;
 use crate::config::Config;
 use crate::error::{Attempt, Error, Result};
 use crate::local::disk;
-use crate::pipeline::{Loaded, Triggers};
+use crate::pipeline::{Kind, Loaded, Triggers};
 
 const WORKFLOWS: &str = ".github/workflows";
 pub const VALIDATE: &str = ".github/workflows/attractor-validate.yml";
@@ -69,6 +70,13 @@ impl<'a> Checkout<'a> {
 
     pub fn triggers(&self) -> Vec<&'a Triggers> {
         self.listeners().map(|(_, triggers)| triggers).collect()
+    }
+
+    /// Whether some run may stop at a wait, and need a sweep to carry it on.
+    pub fn has_long_wait(&self) -> bool {
+        let mut nodes =
+            self.pipelines.iter().flat_map(|(_, loaded)| &loaded.pipeline).flat_map(|it| &it.nodes);
+        nodes.any(|node| matches!(node.kind, Kind::Wait(time) if time > LONGEST_WAIT))
     }
 
     /// A pipeline whose errors may hide a trigger.

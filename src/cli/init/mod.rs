@@ -44,8 +44,11 @@ pub fn init(arguments: &Init) -> Result<Exit> {
     // An App with a webhook has a server, which needs no workflow unless it leaves the work to one.
     let has_worker = arguments.app.webhook_url.is_none() || is_dispatched || checkout.has(WORKER);
     if has_worker {
-        let surroundings =
-            Surroundings { default_branch: repo.likely_default_branch()?, checks: checkout.checks() };
+        let surroundings = Surroundings {
+            default_branch: repo.likely_default_branch()?,
+            checks: checkout.checks(),
+            has_long_wait: checkout.has_long_wait(),
+        };
         changes.extend(workflows(&checkout, &stack, &surroundings, &arguments.action)?);
         name_the_action(&checkout, &arguments.action, &mut changes);
         changes.iter().filter(|(path, _)| [RELAY, WORKER].contains(path)).try_for_each(check_yaml)?;

@@ -14,12 +14,15 @@ const END: &str = "# END attractor init";
 pub const SWEEP_SIGN: &str = "# the sweep";
 /// Not on the hour, when GitHub is most likely to drop it.
 const USUAL_SWEEP: &str = r#"- cron: "17 */4 * * *""#;
+/// A wait lasts until the first sweep after its time.
+const SWEEP_FOR_WAITS: &str = r#"- cron: "17 * * * *""#;
 
 /// What the block depends on, beside the pipelines.
 pub struct Surroundings {
     pub default_branch: String,
     /// The names of the repository's other workflows that check pull requests.
     pub checks: Vec<String>,
+    pub has_long_wait: bool,
 }
 
 pub fn has_label(triggers: &Triggers) -> bool {
@@ -60,8 +63,9 @@ pub fn of_worker(all: &[&Triggers], surroundings: &Surroundings, old: &str) -> V
     let mut sweeps = Vec::from_iter(
         old.lines().map(str::trim).filter(|line| line.ends_with(SWEEP_SIGN)).map(str::to_owned),
     );
-    if !sweeps.iter().any(|line| line.starts_with('-')) {
-        sweeps = vec![format!("{USUAL_SWEEP} {SWEEP_SIGN}")];
+    if sweeps.iter().all(|line| !line.starts_with('-')) || sweeps == [format!("{USUAL_SWEEP} {SWEEP_SIGN}")] {
+        let sweep = if surroundings.has_long_wait { SWEEP_FOR_WAITS } else { USUAL_SWEEP };
+        sweeps = vec![format!("{sweep} {SWEEP_SIGN}")];
     }
     lines.extend(sweeps.iter().map(|line| format!("  {line}")));
     for Cron { cron, timezone } in crons(all) {

@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 
 use super::{Engine, RESTART_COUNT, RETRY_COUNT};
-use crate::engine::TrackId;
 use crate::engine::state::Verdict;
 use crate::engine::track::Arrival;
+use crate::engine::{MAIN, TrackId};
 use crate::pipeline::{Edge, Kind, Node};
 
 impl<'p> Engine<'p> {
@@ -15,7 +15,9 @@ impl<'p> Engine<'p> {
         // Junctions in a circle become steps, which the caps count.
         for _ in &self.pipeline.nodes {
             let target = self.pipeline.target(edge);
-            let is_passed = matches!(target.kind, Kind::Junction) && target.max_visits.is_none();
+            // It is a step where its visits are counted, and where a branch might have to end at it.
+            let is_passed =
+                matches!(target.kind, Kind::Junction) && target.max_visits.is_none() && id == MAIN;
             let Some(onward) =
                 is_passed.then(|| self.route(id, target, &Verdict::default(), false)).flatten()
             else {

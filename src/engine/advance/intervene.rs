@@ -21,7 +21,7 @@ impl Engine<'_> {
         let attempt = self.record(id, report, true);
         let reason = if report.trouble == Some(Trouble::OverBudget) {
             let budget = self.budget(id);
-            let reason = budget.reason();
+            let reason = budget.reason(self.pipeline);
             self.state.met_cap = Some(budget.cap);
             reason
         } else {

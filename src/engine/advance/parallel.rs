@@ -11,7 +11,7 @@ use crate::engine::joins::{join_of, leads_to};
 use crate::engine::nest::{Conclusion, Stage};
 use crate::engine::route::Situation;
 use crate::engine::track::Arrival;
-use crate::engine::{Attempt, Branch, Fork, Phase, Track, TrackId};
+use crate::engine::{Attempt, Branch, Context, Fork, Phase, Track, TrackId};
 use crate::pipeline::{Edge, Ending, FanOut, Join, Kind, Meaning, NodeId, NodeIndex, Outcome};
 use crate::text::quoted;
 
@@ -73,6 +73,9 @@ impl<'p> Engine<'p> {
         self.news.push(News::BranchBegan { fan_out: node.id.clone(), branch: name.clone() });
         let branch = self.nest(id, Some(name));
         self.state.tracks[branch].arrival = Some(Arrival { from: node.id.clone(), edge: Some(position) });
+        if self.pipeline.is_versioned {
+            self.state.tracks[branch].context.begin_branch();
+        }
         self.arrive(branch, edge.to, now);
         true
     }
@@ -130,6 +133,7 @@ impl<'p> Engine<'p> {
                 .as_ref()
                 .is_some_and(|nested| nested.last_answer == Some(Meaning::Stop)),
             is_merged: false,
+            values: track.context.written_in_branch(|key| self.pipeline.declares(key)),
             id,
             conclusion,
         };
@@ -161,6 +165,7 @@ impl<'p> Engine<'p> {
             reached: None,
             is_rejected: false,
             is_merged: false,
+            values: Context::default(),
         }));
         fork.stage = Stage::Over;
         // A refusal stands for the whole run, unless the join's policy says that it can do without that branch.
@@ -183,6 +188,9 @@ impl<'p> Engine<'p> {
             let Branch { id, conclusion: Conclusion { outcome, notes }, score, .. } = branch;
             json!({ "id": id, "outcome": outcome, "notes": notes, "score": score })
         };
+        for branch in ranked.iter().rev().filter(|branch| branch.has_succeeded()) {
+            report.updates.update(branch.values.clone());
+        }
         report.updates.set("parallel.results", ranked.iter().map(result).collect::<Value>());
         report.updates.set("parallel.succeeded", ranked.iter().filter(|it| it.has_succeeded()).count());
         report.updates.set("parallel.failed", ranked.iter().filter(|it| it.has_failed()).count());

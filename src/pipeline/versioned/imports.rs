@@ -192,7 +192,7 @@ fn leave(
             );
             findings.push(Rule::IMPORT_ENDING.at(span, message).fix("add an edge that names it in `exit`"));
         } else if !edges.is_empty() && terminal.edges.is_empty() {
-            (terminal.kind, terminal.edges) = (Kind::Junction, edges);
+            (terminal.kind, terminal.ending, terminal.edges) = (Kind::Junction, Ending::Success, edges);
         }
     }
     let listed = Vec::from_iter(ids.iter().take(20).map(|id| quoted(id))).join(", ");
@@ -205,7 +205,7 @@ fn leave(
         let fix = format!("set `exit` to an id or an outcome of its terminals: {listed}");
         findings.push(Rule::ATTRIBUTE_VALUE.at(exit.span, message).fix(fix));
         // So that its target is not also said to be out of reach.
-        pipeline.nodes[placeholder].edges.push(exit.edge.clone());
+        pipeline.nodes[placeholder].edges.push(Edge { weight: f64::MIN, ..exit.edge.clone() });
     }
     findings
 }

@@ -7,7 +7,7 @@ use crate::agent::prompt::Briefing;
 use crate::engine::Track;
 use crate::error::Result;
 use crate::git::Repo;
-use crate::pipeline::Fidelity;
+use crate::pipeline::{Fidelity, Node};
 use crate::run::{Run, Step};
 use crate::text::{counted, one_line, tail};
 
@@ -49,7 +49,9 @@ impl Run {
     ) -> Result<Briefing<'a>> {
         let measure = Measure::of(fidelity);
         let newest_first = self.steps_before(track, known.unwrap_or(1)).rev();
-        let mut heard = newest_first.take_while(|(step, _)| !restarts_for(step, track));
+        let mut heard = newest_first
+            .take_while(|(step, _)| !restarts_for(step, track))
+            .filter(|(step, _)| !self.pipeline().node(&step.attempt.node).is_some_and(Node::is_implied));
         let recent: Vec<_> = heard.by_ref().take(measure.steps).collect();
         let mut history: Vec<_> = recent.iter().map(|(step, _)| line(step)).collect();
         if !history.is_empty()

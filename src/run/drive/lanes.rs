@@ -38,12 +38,15 @@ impl<H: Host> Driver<'_, H> {
         Ok(())
     }
 
-    /// Looks at every file wherever the next step commits, publishes, shows or forks the work.
+    /// Looks at every file wherever the next step commits, publishes, shows, probes or forks the work.
     pub(super) fn capture_for_next_steps(&mut self) -> Result<()> {
         let needs_all = |id| {
             let kind = &self.engine.node(id).kind;
             self.engine.node(id).is_exit()
-                || matches!(kind, Kind::Commit(_) | Kind::Gate(_) | Kind::FanOut(_) | Kind::Worktree(_))
+                || matches!(
+                    kind,
+                    Kind::Commit(_) | Kind::Gate(_) | Kind::FanOut(_) | Kind::Worktree(_) | Kind::Probe(_)
+                )
         };
         let ready =
             self.engine.state().tracks.iter().filter(|track| matches!(track.phase, Phase::Ready { .. }));

@@ -48,7 +48,9 @@ impl<H: Host> Driver<'_, H> {
     ) -> Result<Report> {
         let (node, is_real) = (self.engine.node(track), !self.run.manifest.simulated);
         if self.runs_a_program(track) {
+            let before = self.run.checkpoint.work.files;
             self.capture(Thoroughness::Changes)?;
+            report.changed_files = self.run.checkpoint.work.files != before;
         }
         match &node.kind {
             Kind::Commit(step) if is_real && report.verdict.outcome == Outcome::Success => {
@@ -56,6 +58,7 @@ impl<H: Host> Driver<'_, H> {
                 let lanes = &mut self.run.summary.checkpoint.lanes;
                 lanes.due_to_publish.extend(step.publishes.then_some(lanes.in_view()));
             }
+            Kind::Probe(probes) if is_real => report = self.run.probe(self.repo, self.host, probes).await?,
             Kind::Report if is_real => report = self.report(track).await?,
             Kind::FanOut(_) | Kind::FanIn(_) => {
                 report = self.join(track, self.runs_a_program(track).then_some(report))?

@@ -205,3 +205,17 @@ fn settings() {
     [exit 1]
     ");
 }
+
+#[test]
+fn duplicate_node() {
+    let project = Project::versioned("a [duration=1m]\na [duration=2m] a -> done");
+    assert_snapshot!(finding("duplicate_node", &project), @"
+    error[duplicate_node]: `a` is declared twice
+     --> .attractor/job.dot:3:1
+      |
+    3 | a [duration=2m] a -> done
+      | ^
+      |
+      = help: give it another id, or put the attributes in one list
+    ");
+}

@@ -276,3 +276,33 @@ fn workflow_drift() {
       = help: run `attractor init`, and commit what it changes
     "#);
 }
+
+#[test]
+fn unused_setting() {
+    let project = Project::versioned("profile_fast=\"effort=low\"\na [duration=1m] a -> done");
+    assert_snapshot!(finding("unused_setting", &project), @r#"
+    warning[unused_setting]: nothing selects the profile `fast`
+     --> .attractor/job.dot:2:1
+      |
+    2 | profile_fast="effort=low"
+      | ^^^^^^^^^^^^^^^^^^^^^^^^^
+      |
+      = help: name it in a `profile` attribute, or remove it
+    "#);
+}
+
+#[test]
+fn import_ending() {
+    let project = Project::versioned("a [import=\"../part.txt\"]\na -> done [exit=one]");
+    let part = "a [probes=diff] one [outcome=success] two [outcome=success] a -> one a -> two [condition=x]";
+    project.write("part.txt", format!("digraph {{ version=1 entry=a {part} }}"));
+    assert_snapshot!(finding("import_ending", &project), @r#"
+    warning[import_ending]: no edge from `a` takes its terminal `two`, so that ends the whole run
+     --> .attractor/job.dot:2:1
+      |
+    2 | a [import="../part.txt"]
+      | ^
+      |
+      = help: add an edge that names it in `exit`
+    "#);
+}

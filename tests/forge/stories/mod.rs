@@ -49,6 +49,7 @@ mod spending;
 mod steering;
 mod trust;
 mod two_servers;
+mod versioned;
 
 use crate::scenario::{Forge, Setup, Team};
 
