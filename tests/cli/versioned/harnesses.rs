@@ -11,7 +11,7 @@ fn started(program: &str, attributes: &str, key: &str) -> String {
     let project = Project::versioned(&format!("{attributes} a [prompt=A] a -> done"));
     let script = r#"#!/bin/bash
         printf '%s\n' "$@" | grep -E '^--(model|effort|variant|setting-s|sandbox|config=(approval|model))' >~/started
-        grep -o '"provider":{"[ao][ln].*' <<<"$OPENCODE_CONFIG_CONTENT" >>~/started; echo $ATTRACTOR_MODEL >>~/started"#;
+        grep -o '"order":[^]]*]' <<<"$OPENCODE_CONFIG_CONTENT" >>~/started; echo $ATTRACTOR_MODEL >>~/started"#;
     project
         .write(&format!("../bin/{program}"), script)
         .sh("chmod +x ~/bin/*; ln -s $(which attractor bash grep git mkdir) ~/bin");
@@ -44,18 +44,8 @@ fn a_program_gets_its_own_settings_even_where_no_harness_is_named() {
     --config=approval_policy="never" --sandbox=workspace-write
     error: `a` cannot run: the harness `codex`: it cannot honour `codex_approval_policy=untrusted`
     help: remove the setting, or choose another `harness`
-    warning: .attractor/job.dot has 1 warning
-    help: see `attractor validate .attractor/job.dot`
-    Running .attractor/job.dot from d6d02aa as job-e605d1
-    Agent: opencode, with its own login
-      … a
-      ↻ a                   28ms  opencode stopped with no reply (exit code 127): opencode: line 8: mkdir: command not found; to be tried again
-    warning: .attractor/job.dot has 1 warning
-    help: see `attractor validate .attractor/job.dot`
-    Running .attractor/job.dot from 00e59ea as job-b952c6
-    Agent: opencode, with its own login
-      … a
-      ↻ a                   59ms  opencode stopped with no reply (exit code 127): opencode: line 8: mkdir: command not found; to be tried again
+    --model=openrouter/vendor/o --variant=low "order":["fast"] vendor/o
+    --model=openai/m m
     error: `a` cannot run: the harness `opencode`: it cannot honour a `provider` other than this `connection`'s own
     help: remove the setting, or choose another `harness`
     "#);
