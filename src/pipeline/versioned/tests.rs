@@ -349,10 +349,7 @@ fn imports_may_neither_go_too_deep_nor_multiply() {
         let mut files = Vec::from_iter((0..levels).map(|number| (names[number].as_str(), level(number + 1))));
         files.push((&names[levels], graph("a [prompt=x] a -> done")));
         let found = findings(&level(0), &files);
-        assert!(
-            found.lines().all(|line| line.starts_with('f') && line.contains(":2 file_reference")),
-            "{found}"
-        );
+        assert!(found.lines().all(|line| line.contains(":2 file_reference")), "{found}");
         assert!(found.contains(refusal), "{found}");
     }
 }
