@@ -116,6 +116,12 @@ fn the_sample_is_valid() {
     assert!(!check("p.dot", SAMPLE.as_bytes(), &Sources::default()).has_errors());
 }
 
+#[test]
+fn a_graph_with_no_start_has_that_error() {
+    let findings = check("p.dot", b"digraph { work -> exit }", &Sources::default()).findings;
+    assert_eq!(findings[0].rule, Rule::START_NODE);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 300,

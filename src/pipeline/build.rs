@@ -1,19 +1,20 @@
 //! Flat nodes and edges to the typed model.
 
 mod agent;
+mod excuse;
 mod nesting;
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::attribute::{Attributes, Key, versioned};
 use super::files::{Document, References};
 use super::flatten::{Flat, FlatEdge, FlatNode};
 use super::kind::{Role, roles};
-use super::stylesheet::Stylesheet;
+use super::stylesheet::{MODEL_SETTINGS, Stylesheet};
 use super::{
     Caps, Commit, Edge, Fidelity, Finding, Gate, Kind, Limits, Meaning, Node, NodeIndex, Outcome, Pipeline,
-    Probe, Repair, Rule, Triggers, WorktreeAction, variables,
+    Probe, Repair, Rule, Triggers, WorktreeAction, did_you_mean,
 };
 use crate::dot::Span;
 use crate::text::quoted;
@@ -49,14 +50,8 @@ struct Builder<'a, 'f> {
 impl Builder<'_, '_> {
     fn pipeline(&mut self, roles: Vec<Role>, span: Span) -> Pipeline {
         let (flat, graph) = (self.flat, &self.flat.attributes);
-        if let (Some(sheet), Some(span)) = (graph.text(Key::Stylesheet), graph.span(Key::Stylesheet)) {
-            match Stylesheet::parse(&sheet) {
-                Ok(stylesheet) => self.stylesheet = stylesheet,
-                Err(why) => self.findings.push(
-                    (Rule::STYLESHEET_SYNTAX.at(span, format!("the stylesheet does not parse: {why}")))
-                        .fix("write rules such as `.review { llm_model: opus; reasoning_effort: high; }`"),
-                ),
-            }
+        if let Some((sheet, span)) = graph.text(Key::Stylesheet).zip(graph.span(Key::Stylesheet)) {
+            self.read_stylesheet(&sheet, span);
         }
         if let Some((path, span)) = graph.text(Key::Child).zip(graph.span(Key::Child)) {
             self.document(path.trim(), span);
@@ -67,6 +62,7 @@ impl Builder<'_, '_> {
             nodes[flat_edge.from].edges.push(edge(flat_edge));
         }
         self.excuse_variables(&nodes);
+        self.excuse_goals_at_exits(&nodes);
         let stated_caps = Limits {
             node_visits: graph.count(Key::MaxNodeVisits),
             agent_visits: graph.count(Key::MaxAgentVisits),
@@ -92,6 +88,21 @@ impl Builder<'_, '_> {
             stated_caps,
             bundle: None,
         }
+    }
+
+    fn read_stylesheet(&mut self, sheet: &str, span: Span) {
+        let mut unknown = BTreeSet::new();
+        match Stylesheet::parse(sheet, &mut unknown) {
+            Ok(stylesheet) => self.stylesheet = stylesheet,
+            Err(why) => self.findings.push(
+                (Rule::STYLESHEET_SYNTAX.at(span, format!("the stylesheet does not parse: {why}")))
+                    .fix("write rules such as `.review { llm_model: opus; reasoning_effort: high; }`"),
+            ),
+        }
+        self.findings.extend(unknown.iter().map(|name| Finding {
+            fix: did_you_mean(name, MODEL_SETTINGS.map(Key::name)),
+            ..Rule::UNKNOWN_ATTRIBUTE.at(span, format!("{} means nothing in a stylesheet", quoted(name)))
+        }));
     }
 
     fn node(&mut self, node: &FlatNode<'_>, role: Role) -> Node {
@@ -217,28 +228,6 @@ impl Builder<'_, '_> {
             target
         };
         [Key::RetryTarget, Key::FallbackRetryTarget].into_iter().filter_map(resolve).collect()
-    }
-
-    /// A graph attribute that a prompt uses as a variable is not unknown.
-    fn excuse_variables(&mut self, nodes: &[Node]) {
-        if !self.findings.iter().any(|finding| finding.rule == Rule::UNKNOWN_ATTRIBUTE) {
-            return;
-        }
-        let goal = self.flat.attributes.text(Key::Goal);
-        let templates = nodes.iter().filter_map(|node| match &node.kind {
-            Kind::Gate(gate) => gate.prompt.as_ref(),
-            Kind::Commit(Commit { message: Some(message), .. }) => Some(message),
-            _ => node.agent()?.prompt.as_ref(),
-        });
-        let (mut read, mut used) = (HashSet::new(), HashSet::new());
-        for template in templates.chain(&goal).filter(|template| read.insert(Arc::as_ptr(template))) {
-            variables::expand(template, |name| {
-                used.extend(self.flat.variables.get(name).map(|assignment| assignment.key.span.start));
-                None
-            });
-        }
-        self.findings
-            .retain(|finding| finding.rule != Rule::UNKNOWN_ATTRIBUTE || !used.contains(&finding.span.start));
     }
 }
 

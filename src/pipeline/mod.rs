@@ -24,6 +24,8 @@ mod outcome;
 mod schedule;
 mod spelling;
 mod stylesheet;
+#[cfg(test)]
+mod tests;
 mod tools;
 mod triggers;
 pub mod turn;

@@ -1,6 +1,6 @@
 //! The `model_stylesheet`: CSS-like rules that give nodes their model settings.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use pest::Parser as _;
@@ -13,7 +13,7 @@ use crate::text::quoted;
 #[grammar = "pipeline/stylesheet.pest"]
 struct Grammar;
 
-const MODEL_SETTINGS: [Key; 6] =
+pub const MODEL_SETTINGS: [Key; 6] =
     [Key::Model, Key::Provider, Key::Effort, Key::Harness, Key::Temperature, Key::MaxTokens];
 
 /// Each selector's last value for each setting, with that value's position in the sheet.
@@ -21,11 +21,16 @@ const MODEL_SETTINGS: [Key; 6] =
 pub struct Stylesheet(HashMap<(String, Key), (usize, Arc<str>)>);
 
 impl Stylesheet {
-    pub fn parse(text: &str) -> Result<Self, String> {
+    /// Properties that mean nothing here, such as another runner's, are added to `unknown`.
+    pub fn parse(text: &str, unknown: &mut BTreeSet<String>) -> Result<Self, String> {
         let declaration = |property: &str, value: &str| match Key::named(property) {
-            Some(key) if MODEL_SETTINGS.contains(&key) && !value.is_empty() => Ok((key, value.into())),
+            Some(key) if MODEL_SETTINGS.contains(&key) && !value.is_empty() => Ok(Some((key, value.into()))),
             Some(key) if MODEL_SETTINGS.contains(&key) => Err(format!("{} has no value", quoted(property))),
-            _ => Err(format!("{} is not a model setting", quoted(property))),
+            Some(_) => Err(format!("{} is not a model setting", quoted(property))),
+            None => {
+                unknown.insert(property.to_owned());
+                Ok(None)
+            }
         };
         Self::parse_with(text, declaration, str::to_owned)
     }
@@ -33,7 +38,7 @@ impl Stylesheet {
     /// `declaration` reads a property and its value, and `kind` spells a selector that is a bare word.
     pub fn parse_with(
         text: &str,
-        declaration: impl Fn(&str, &str) -> Result<(Key, Arc<str>), String>,
+        mut declaration: impl FnMut(&str, &str) -> Result<Option<(Key, Arc<str>)>, String>,
         kind: impl Fn(&str) -> String,
     ) -> Result<Self, String> {
         let rules = Grammar::parse(Rule::sheet, text).map_err(|error| {
@@ -59,7 +64,7 @@ impl Stylesheet {
                         let mut words = part.into_inner().map(|word| word.as_str());
                         let property = words.next().unwrap_or_default();
                         let value = words.last().unwrap_or_default().trim_matches(['"', '\'']);
-                        settings.extend([declaration(property, value)?]);
+                        settings.extend(declaration(property, value)?);
                     }
                     _ => {}
                 }
@@ -101,6 +106,7 @@ mod tests {
         let sheet = Stylesheet::parse(
             "#own { model: by-id } .b, .c { model: early } /* later */ .a { llm_model: 'late one'; }
              Box { model: org/by-shape:1 } * { model: any; effort: low }",
+            &mut BTreeSet::new(),
         )
         .unwrap();
         let model = |id, classes: &[&str], shape| {
@@ -117,6 +123,9 @@ mod tests {
 
     #[test]
     fn a_sheet_cannot_set_commands() {
-        assert_eq!(Stylesheet::parse("* { command: rm }").unwrap_err(), "`command` is not a model setting");
+        assert_eq!(
+            Stylesheet::parse("* { command: rm }", &mut BTreeSet::new()).unwrap_err(),
+            "`command` is not a model setting"
+        );
     }
 }

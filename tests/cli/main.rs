@@ -7,6 +7,7 @@ mod cancel;
 mod cards;
 mod commands;
 mod commits;
+mod compatibility;
 #[cfg(target_os = "linux")]
 mod crashes;
 mod doctor;

@@ -48,6 +48,13 @@ fn a_status_edge_needs_its_condition_too() {
 }
 
 #[test]
+fn a_status_is_any_outcome_in_any_case_and_partial_success_falls_back_on_success() {
+    let edges = [r#"outcome=" Success ""#, "status=partial_success", "status=retry"];
+    assert_eq!(["success", "partial_success", "retry"].map(|outcome| next(edges, outcome)), ["x", "y", "z"]);
+    assert_eq!(next(["status=fail", "status=success", "status=fail"], "partial_success"), "y");
+}
+
+#[test]
 fn an_outcome_of_its_own_is_a_failure_unless_an_edge_names_it() {
     let edges = [r#"condition="outcome=flaky""#, r#"condition="outcome=fail""#, ""];
     assert_eq!(next(edges, "FLAKY"), "x");

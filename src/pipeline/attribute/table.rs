@@ -42,7 +42,7 @@ attributes! {
     Prompt ["prompt", "llm_prompt", "question"] on Node: Type::Text;
     PromptFile ["prompt_file"] on Node: Type::Text;
     Command ["tool_command", "script", "command"] on Node: Type::Text;
-    Timeout ["timeout", "human.timeout"] on Node: Type::Duration;
+    Timeout ["timeout", "human.timeout", "human_timeout_seconds"] on Node: Type::Duration;
     Duration ["duration"] on Node: Type::Duration;
     Class ["class", "classes"] on Node: Type::Text;
 
@@ -77,13 +77,13 @@ attributes! {
     Permissions ["permissions"] on Graph | Node: PERMISSIONS;
     AllowedTools ["allowed_tools"] on Node: Type::Text;
     Fidelity ["fidelity"] on Node | Edge: FIDELITY;
-    DefaultFidelity ["default_fidelity"] on Graph: FIDELITY;
-    Thread ["thread_id", "default_thread"] on Graph | Node | Edge: Type::Text;
+    DefaultFidelity ["default_fidelity", "context_fidelity_default"] on Graph: FIDELITY;
+    Thread ["thread_id", "default_thread", "default_thread_id", "context_thread_default"] on Graph | Node | Edge: Type::Text;
     PreToolHook ["tool_hooks.pre"] on Graph | Node: Type::Text;
     PostToolHook ["tool_hooks.post"] on Graph | Node: Type::Text;
 
     Mode ["mode"] on Node: Type::Text;
-    DefaultChoice ["human.default_choice", "default_choice"] on Node: Type::Text;
+    DefaultChoice ["human.default_choice", "default_choice", "human_default_choice"] on Node: Type::Text;
     Approvers ["human.approvers"] on Node: Type::Text;
     Approvals ["human.approvals"] on Node: Type::Count(1);
     SelfApprove ["human.self_approve"] on Node: Type::Flag;

@@ -182,7 +182,7 @@ fn stylesheet(written: &str) -> Result<Stylesheet, String> {
             .or_else(|| of_type(word))
             .map_or_else(|| word.replace('_', "-"), |role| role.noun().into())
     };
-    Stylesheet::parse_with(written, checked, kind)
+    Stylesheet::parse_with(written, |property, value| checked(property, value).map(Some), kind)
 }
 
 fn checked(name: &str, value: &str) -> Result<(Key, Arc<str>), String> {
