@@ -47,8 +47,8 @@ pub struct Summary {
     pub path: Vec<String>,
     /// The inputs and what the steps have set, under flat keys.
     pub context: BTreeMap<String, serde_json::Value>,
-    /// The gates that it waits at.
-    pub questions: Vec<Question>,
+    /// The gate that it waits at. Those of other branches are asked in turn.
+    pub question: Option<Question>,
     /// All that it has spent.
     pub cost_usd: f64,
     /// The full name of the branch that holds its checkpoints.
@@ -60,14 +60,14 @@ pub struct Summary {
 impl Summary {
     pub(super) fn of(runs: &Runs, run: &Run) -> Self {
         let (status, reason) = runs.standing(run);
-        let open = run.open_question().into_iter().filter(|_| status == Status::Waiting);
+        let open = run.open_question().filter(|_| status == Status::Waiting);
         Self {
             run: run.manifest.run.to_string(),
             status,
             reason,
             path: run.path().map(Into::into).collect(),
             context: run.state().main().context.clone().into(),
-            questions: open.map(|question| Question::of(run, &question)).collect(),
+            question: open.map(|question| Question::of(run, &question)),
             cost_usd: run.state().spent.usd,
             run_ref: runs.ref_of(run),
             result_ref: run.result_ref(),

@@ -47,10 +47,10 @@ async fn with_no_answer_the_run_waits_until_it_is_given_one() {
     let project = Project::with(REVIEW);
     let runner = runner(&project).agent_command("echo Drafted");
     let waiting = run(&runner.clone().interviewer(async |_| None)).await;
-    assert_eq!((waiting.status, &*waiting.questions[0].prompt), (Status::Waiting, "Is the plan good?"));
+    assert_eq!((waiting.status, &*waiting.question.unwrap().prompt), (Status::Waiting, "Is the plan good?"));
     let answered = runner.answer(&waiting.run, Answer::new("Ship")).await.unwrap().finish().await.unwrap();
     assert_eq!(story(&answered), "start draft ask exit (succeeded)");
-    assert_eq!((&answered.context["human.gate.by"], answered.questions.len()), (&"Tester".into(), 0));
+    assert_eq!((&answered.context["human.gate.by"], answered.question), (&"Tester".into(), None));
 }
 
 #[tokio::test]
