@@ -164,7 +164,7 @@ impl Dispatcher {
     fn assign(self: &Arc<Self>, assignment: Assignment) {
         let (this, errand) = (Arc::clone(self), assignment.errand.clone());
         self.tasks.spawn(async move {
-            match this.on_own_thread(async move |bot| bot.work(assignment).await).await {
+            match this.lanes.start(this.on_own_thread(async move |bot| bot.work(assignment).await)).await {
                 Ok(left) => this.record(|ledger| left.into_iter().for_each(|standing| ledger.note(standing))),
                 Err(trouble) => {
                     tracing::error!(at = %errand, "{}", this.bot.describe(&trouble));

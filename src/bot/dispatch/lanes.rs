@@ -2,24 +2,30 @@
 //! repositories which never answer cannot keep the others waiting.
 
 use std::future::pending;
+use std::pin::pin;
 use std::time::Duration;
 
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 
 /// A look makes about three requests at once, and GitHub allows 100.
 const QUICK: usize = 8;
 const SLOW: usize = 24;
-const SLOW_AFTER: Duration = Duration::from_secs(5);
+const SLOW_AFTER: Duration = Duration::from_secs(10);
+/// In a burst, looks would start runs faster than they end, and each takes memory.
+const MOST_STARTING: usize = 16;
 
 pub struct Lanes {
     quick: Semaphore,
     slow: Semaphore,
+    /// How many workers are not yet slow.
+    starting: watch::Sender<usize>,
     slow_after: Duration,
 }
 
 impl Default for Lanes {
     fn default() -> Self {
-        Self { quick: Semaphore::new(QUICK), slow: Semaphore::new(SLOW), slow_after: SLOW_AFTER }
+        let (quick, slow) = (Semaphore::new(QUICK), Semaphore::new(SLOW));
+        Self { quick, slow, starting: watch::Sender::new(0), slow_after: SLOW_AFTER }
     }
 }
 
@@ -31,6 +37,7 @@ impl Lanes {
             return work.await;
         }
         let quick = self.quick.acquire().await;
+        let _ = self.starting.subscribe().wait_for(|count| *count < MOST_STARTING).await.map(drop);
         let moving_over = async {
             tokio::time::sleep(self.slow_after).await;
             let _place = self.slow.acquire().await;
@@ -42,11 +49,23 @@ impl Lanes {
             never = moving_over => never,
         }
     }
+
+    /// A worker has a lease, so it never waits. It holds back new looks until it ends or turns out to be long.
+    pub async fn start<T>(&self, work: impl Future<Output = T>) -> T {
+        let mut work = pin!(work);
+        self.starting.send_modify(|count| *count += 1);
+        let soon = tokio::time::timeout(self.slow_after, &mut work).await;
+        self.starting.send_modify(|count| *count -= 1);
+        match soon {
+            Ok(done) => done,
+            Err(_) => work.await,
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use futures_util::future::join_all;
+    use futures_util::future::{FutureExt, join_all, select};
 
     use super::*;
 
@@ -65,5 +84,14 @@ mod tests {
     async fn looks_that_never_end_make_way() {
         assert!(passes(QUICK + SLOW - 1, false).await);
         assert!(passes(1_000, true).await);
+    }
+
+    #[tokio::test]
+    async fn many_new_workers_hold_looks_back_and_long_ones_do_not() {
+        let lanes = Lanes { slow_after: Duration::from_millis(50), ..Lanes::default() };
+        let mut workers = pin!(join_all((0..MOST_STARTING).map(|_| lanes.start(pending::<()>()))));
+        let mut look = pin!(lanes.admit(false, async {}));
+        assert!((&mut workers).now_or_never().is_none() && (&mut look).now_or_never().is_none());
+        select(workers, look).await;
     }
 }

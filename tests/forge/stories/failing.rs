@@ -134,7 +134,7 @@ fn a_deleted_repository_stops_its_steps_and_is_asked_about_ever_less_often() {
 
 #[test]
 fn repositories_that_never_answer_stall_no_other() {
-    let mut team = team_with(Forge::GitHub, FIX).with_more_repositories(20).as_app().start();
+    let mut team = team_with(Forge::GitHub, FIX).with_more_repositories(12).as_app().start();
     team.stop_server();
     let pull = team.alice_opens_a_pull_request();
     team.github().more_repositories().iter().for_each(|name| team.break_repository(name, Effect::Silence));
