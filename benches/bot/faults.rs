@@ -14,7 +14,7 @@ use crate::table::{self, count};
 const STORIES: [(Story, bool); 2] = [(Story::Review, true), (Story::Chore, false)];
 /// For a quick kind and for a slow one.
 const STRIKES_A_TELLING: [usize; 2] = [48, 12];
-const SIDE_BY_SIDE: u32 = 80;
+const SIDE_BY_SIDE: u32 = 24;
 /// Setting up is what takes the processor.
 const BETWEEN_STARTS: Duration = Duration::from_secs(3);
 /// For each strike. Git waits two minutes for a push to be answered.

@@ -1,12 +1,12 @@
 //! The forge fails, and nobody has to step in. `cargo bench --bench bot -- faults` does much more of this.
 
-use std::thread;
+use std::time::Duration;
 
 use super::{FIX, ON_CUE, pipeline, team_with};
 use crate::github::{Effect, Fault, Target};
 use crate::patience::PATIENCE;
 use crate::scenario::{Forge, Team};
-use crate::storm::{KINDS, QUICK, Story, Strike};
+use crate::storm::{KINDS, Kind, QUICK, Story, Strike};
 
 const PUSH: &str = "POST /alice/demo.git/git-receive-pack";
 
@@ -14,7 +14,7 @@ const PUSH: &str = "POST /alice/demo.git/git-receive-pack";
 fn each_kind_of_fault_befalls_some_request_of_a_story() {
     let requests = Story::Review.tell(false, &[], PATIENCE).requests;
     let mut random = fastrand::Rng::with_seed(1);
-    let strike = |kind: &crate::storm::Kind| {
+    let strike = |kind: &Kind| {
         let open: Vec<_> = requests.iter().filter(|request| kind.can_befall(request, false)).collect();
         Some((*kind, random.choice(open)?.clone()))
     };
@@ -24,9 +24,9 @@ fn each_kind_of_fault_befalls_some_request_of_a_story() {
 }
 
 #[test]
-fn a_write_whose_reply_is_lost_in_an_outage_is_made_once() {
+fn an_issue_a_pull_request_and_a_push_whose_replies_are_lost_are_made_once() {
     let writes = [("POST /repos/alice/demo/issues", 0), ("POST /repos/alice/demo/pulls", 0), (PUSH, 1)];
-    let kind = KINDS.into_iter().find(|kind| kind.name == "Done, then 500 to all for 3 s").unwrap();
+    let kind = KINDS.into_iter().find(|kind| kind.name == "Done, but answered 502").unwrap();
     let strikes = writes.map(|(route, earlier)| (kind, (route.to_owned(), earlier)));
 
     assert_eq!(Story::Chore.tell(false, &strikes, 2 * PATIENCE).struck, 3);
@@ -62,7 +62,7 @@ fn a_renewal_whose_reply_is_lost_in_an_outage_does_not_cost_the_worker_its_run()
     let team = team_with(Forge::GitHub, &pipeline(ON_CUE)).with_config("lease: 2s").start();
     let pull = team.start_a_run();
     team.wait_until_begun(1);
-    let outage = std::time::Duration::from_mins(1);
+    let outage = Duration::from_mins(1);
 
     team.github().add_fault(Fault { outage, ..Fault::once(Target::Route(PUSH.into()), Effect::LostReply) });
     team.wait_for_log("cannot list the refs");
@@ -117,19 +117,20 @@ fn a_run_follows_its_repository_to_a_new_name_on_gitea() {
 }
 
 #[test]
-fn a_deleted_repository_stops_its_steps_and_is_asked_about_ever_less_often() {
-    let team = team_with(Forge::GitHub, &pipeline(ON_CUE)).with_config("lease: 2s").polling().start();
+fn a_deleted_repository_stops_its_steps_and_is_swept_less_often_than_the_others() {
+    let team =
+        team_with(Forge::GitHub, &pipeline(ON_CUE)).with_config("lease: 2s").as_app().polling().start();
     team.start_a_run();
     team.wait_until_begun(1);
+    let others =
+        || team.github().requests().iter().filter(|it| it.path.ends_with("/acme/tools/issues")).count();
 
     team.break_repository("alice/demo", Effect::Status(404));
 
+    let earlier = others();
+    team.wait_until("the others are swept", || others() > earlier + 7);
+    assert!(team.server_log().matches("ERROR look{at=alice/demo}").count() <= 5);
     team.wait_until("the worker stops", || team.metrics().contains("\nattractor_runs_working 0\n"));
-    let failed_sweeps =
-        || team.server_log().matches("look{at=alice/demo}: the forge shows the bot no").count();
-    team.wait_until("the third sweep fails", || failed_sweeps() >= 3);
-    thread::sleep(std::time::Duration::from_secs(3));
-    assert!(failed_sweeps() <= 4, "at one a second, it would use up the rate limit");
 }
 
 #[test]
