@@ -53,7 +53,8 @@ pub fn measure(scale: &Scale) {
         [kind.name.to_owned(), count(own().count()), count(own().flatten().sum()), count(broken)]
     };
     let header = ["Fault", "Tellings", "Faults in those that held", "Broken"];
-    table::print(&format!("Seed {seed}."), header, &kinds.iter().map(row).collect::<Vec<_>>());
+    let rows: Vec<_> = kinds.iter().filter(|kind| kind.name.contains(&wanted)).map(row).collect();
+    table::print(&format!("Seed {seed}."), header, &rows);
     assert!(outcomes.iter().all(|(_, struck)| struck.is_some()), "a promise was broken");
 }
 

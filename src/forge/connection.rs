@@ -10,7 +10,7 @@ use tokio::sync::Mutex;
 use super::cache::Cache;
 use super::failure::Failure;
 use super::http::{Http, Reply, Request};
-use super::patience::{TRIES, Tries};
+use super::patience::Tries;
 use super::policy::{self, Verdict};
 use crate::error::{Error, Result};
 use crate::text::elapsed;
@@ -103,13 +103,17 @@ impl Connection {
             };
             let verdict = policy::judge(request, &reply);
             self.heed(allowance, &reply, verdict).await;
-            let may_be_too_new = reply.status == StatusCode::UNAUTHORIZED && pass.installation.is_some();
+            let is_minted_in_vain = reply.status == StatusCode::UNAUTHORIZED && pass.installation.is_some();
             match verdict {
                 Verdict::Limited => {}
                 Verdict::Unauthorised if refusals == 0 && issuer.withdraw(&pass).await => refusals += 1,
-                Verdict::Unauthorised if may_be_too_new && refusals < TRIES => {
-                    tokio::time::sleep(TO_LEARN_A_TOKEN * refusals).await;
+                Verdict::Unauthorised if is_minted_in_vain && refusals == 1 => {
+                    tokio::time::sleep(TO_LEARN_A_TOKEN).await;
                     refusals += 1;
+                }
+                // An App that had lost its access would have been given no token.
+                Verdict::Unauthorised if is_minted_in_vain => {
+                    return Ok(Outcome::Unknown(unanswered(request, &reply)));
                 }
                 Verdict::Unknown => return Ok(Outcome::Unknown(unanswered(request, &reply))),
                 Verdict::Final | Verdict::Unauthorised => return Ok(Outcome::Known(reply)),

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use crate::error::{Error, Result};
 
 /// These hold with or without patience.
-pub const TRIES: u32 = 3;
+const TRIES: u32 = 3;
 const LONGEST_WAIT: Duration = Duration::from_mins(1);
 
 tokio::task_local! {

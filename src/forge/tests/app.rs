@@ -59,10 +59,10 @@ async fn git_gets_neither_a_token_near_its_end_nor_a_revoked_one() {
 }
 
 #[tokio::test]
-async fn a_token_is_replaced_only_once_for_a_request() {
+async fn a_token_is_replaced_once_for_each_try_and_the_trouble_may_pass() {
     let mock = Mock::start(|asked| if asked.token == "minted" { say(401, ()) } else { usual(asked) }).await;
-    assert!(demo(&mock.app()).close_issue(1).await.is_err());
-    assert_eq!(mock.asked(MINT).len(), 2);
+    assert!(demo(&mock.app()).close_issue(1).await.unwrap_err().may_pass());
+    assert_eq!(mock.asked(MINT).len(), 4);
 }
 
 #[tokio::test]
