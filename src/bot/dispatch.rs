@@ -23,6 +23,8 @@ use retry::Streak;
 
 /// Then a later round lists the repositories that this one has not come to.
 const TO_LIST_REPOSITORIES: Duration = Duration::from_mins(5);
+/// Unoptimised, a look uses two thirds of the usual 2 MiB. Only what is used takes memory.
+const STACK_BYTES: usize = 8 << 20;
 
 type Turn = tokio::sync::Mutex<()>;
 
@@ -208,7 +210,7 @@ impl Dispatcher {
         let (this, runtime, span) = (Arc::clone(self), Handle::current(), tracing::Span::current());
         let (sender, result) = oneshot::channel();
         let thread = move || sender.send(runtime.block_on(work(&this.bot).instrument(span))).is_ok();
-        std::thread::Builder::new().spawn(thread).trying_to("start a thread")?;
+        std::thread::Builder::new().stack_size(STACK_BYTES).spawn(thread).trying_to("start a thread")?;
         result.await.trying_to("finish the work")?
     }
 }

@@ -31,7 +31,7 @@ use crate::run::{
 };
 
 /// Steps can do without a part of the dossier, and one may be broken for good.
-const TO_READ_A_PART: Duration = Duration::from_mins(1);
+const TO_READ_A_PART: Duration = Duration::from_mins(5);
 /// For any longer, the worker leaves the run, and a later look finds it due.
 pub const LONGEST_WAIT: Duration = Duration::from_mins(1);
 
