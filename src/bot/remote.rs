@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::desk::{Desk, Refs};
-use crate::error::{Attempt, Result};
+use crate::error::{Attempt, Error, Result};
 use crate::forge::Tries;
 use crate::git::{Pushed, Remote, Repo, Sha, Update, branch_ref};
 use crate::run::Run;
@@ -47,9 +47,20 @@ impl Desk {
     pub async fn push(&self, updates: &[Update]) -> Result<Pushed> {
         self.exchange(async |remote| {
             metrics::counter!("attractor_pushes_total").increment(1);
-            self.mirror.push(&remote, updates).await
+            let pushed = self.mirror.push(&remote, updates).await?;
+            // Git takes a proxy's web page for a repository that has no refs.
+            if pushed.is_stale() && self.are_unmoved(updates).await? {
+                return Err(Error::new(format!("{} did not show git its refs", remote.url)).passing());
+            }
+            Ok(pushed)
         })
         .await
+    }
+
+    async fn are_unmoved(&self, updates: &[Update]) -> Result<bool> {
+        let names: Vec<_> = updates.iter().map(|update| update.name.clone()).collect();
+        let refs = self.list_refs(&names).await?;
+        Ok(updates.iter().all(|update| refs.get(&update.name).copied() == update.from))
     }
 
     /// Asks the API for the repository, which replaces a revoked token and finds a new name, as git cannot.

@@ -76,6 +76,13 @@ pub enum Pushed {
     Refused(String),
 }
 
+impl Pushed {
+    /// Whether git itself held the push back, since the remote's refs did not look as expected.
+    pub fn is_stale(&self) -> bool {
+        matches!(self, Self::Refused(why) if why.contains("(stale info)"))
+    }
+}
+
 /// Removes the variables with which a git hook or alias would point git at the caller's repository.
 pub fn without_git_environment(command: &mut Command) -> &mut Command {
     const LOCAL: [&str; 9] = [

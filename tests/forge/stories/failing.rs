@@ -32,6 +32,20 @@ fn an_issue_a_pull_request_and_a_push_whose_replies_are_lost_are_made_once() {
     assert_eq!(Story::Chore.tell(false, &strikes, 2 * PATIENCE).struck, 3);
 }
 
+#[test]
+fn a_proxys_page_is_not_taken_for_a_refused_push() {
+    let team = team_with(Forge::GitHub, &pipeline(ON_CUE)).start();
+    let pull = team.start_a_run();
+    team.wait_until_begun(1);
+    let refs = Target::Route("GET /alice/demo.git/info/refs?service=git-receive-pack".into());
+    team.github().add_fault(Fault::once(refs, Effect::ProxyPage));
+
+    team.give_the_cue();
+
+    team.wait_for_comment(pull, "succeeded");
+    assert_eq!(team.git(&["show", "feature:new.txt"]), "new");
+}
+
 impl Team {
     fn wait_for_log(&self, text: &str) {
         self.wait_until(text, || self.server_log().contains(text));
