@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Scene, Sighting, Thread};
+use super::{LIFETIME, Scene, Sighting, Thread};
 use crate::exec::Secrets;
 use crate::run::{Asked, Display};
 
@@ -46,6 +46,12 @@ impl Scene {
                 *body = secrets.remove_from(std::mem::take(body));
             }
         }
+    }
+
+    /// Whether a run could have come and gone between the reading of the comments and that of the refs, as it can
+    /// while a machine is suspended.
+    pub fn is_outdated(&self, now: Timestamp) -> bool {
+        self.now.duration_until(now) >= LIFETIME
     }
 
     /// When a look is to show a run, since its worker may have died before it could.

@@ -222,6 +222,10 @@ impl Look<'_> {
 
     /// Claims a new run, or queues it. A remark says why it will never start; an error may pass.
     pub(super) async fn launch(&mut self, run: Run) -> Result<Option<Remark>> {
+        if self.scene.is_outdated(Timestamp::now()) {
+            self.attended.is_overtaken = true;
+            return Ok(None);
+        }
         let id = run.manifest.run.clone();
         let (counted, obstacle) = tokio::join!(self.count(), self.obstacle_to_publishing(&run));
         self.usage = Some(counted?);

@@ -222,3 +222,18 @@ fn a_command_on_a_pull_request_that_a_dead_worker_opened_does_not_approve_later_
 
     assert_eq!(history.outcome(), [Waiting]);
 }
+
+#[test]
+fn a_look_that_is_suspended_until_a_run_has_been_removed_does_not_start_it_again() {
+    let mut history = History::calm(Setting::calm(Graph::NoGate));
+    history.world().says(SOURCE, "alice", "/attractor run");
+    history.look_at(0, SOURCE);
+    history.advance(0, 2);
+
+    history.look_at(1, SOURCE);
+    history.finish_all_but_the_first();
+    history.world().pass(48 * 3600);
+    history.world().refs.retain(|name, _| !name.contains("/run/"));
+
+    assert_eq!(history.outcome(), []);
+}

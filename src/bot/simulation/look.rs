@@ -150,6 +150,9 @@ impl Look<'_> {
 
     /// Returns the cap for which the run will never start.
     async fn launch(&self, run: Run) -> Result<Option<Shortage>> {
+        if self.scene.is_outdated(self.line.now()) {
+            return Ok(None);
+        }
         let id = &run.manifest.run;
         match self.shortage(true).await? {
             Some(_) if !self.line.tips(&[id.run_ref(), id.hidden_ref()]).await?.is_empty() => {

@@ -97,7 +97,8 @@ impl World {
             comments[at].updated_at = now;
             self.note_withdrawal(Cause::Comment(id));
         } else if comments[at].body.starts_with("<!-- attractor status") {
-            comments.remove(at);
+            let deleted = comments.remove(at);
+            self.record.deleted.push(deleted);
         }
         self.tell(format_args!("comment {id} is tampered with"));
     }

@@ -10,6 +10,7 @@ use crate::bot::decide::Sighting;
 use crate::bot::lease::{Place, Terms};
 use crate::bot::marker::Marker;
 use crate::engine::{Status, Track};
+use crate::forge::Comment;
 use crate::git::{Sha, Update, branch_name};
 use crate::run::{Approval, Cause, Delivery, Display, Reason, Run, RunId};
 
@@ -45,6 +46,8 @@ pub struct Record {
     pub merges: HashMap<Sha, Sha>,
     /// All that has ever been on a person's branch.
     pub published: Changes,
+    /// Status comments. What one showed has been seen, although it is gone.
+    pub deleted: Vec<Comment>,
     pub reached: Reached,
     /// Each run's last stored checkpoint. It outlasts the run's refs.
     latest: HashMap<RunId, Sha>,
@@ -81,9 +84,11 @@ impl World {
     pub fn note_sight(&mut self, cause: Cause) {
         let branches = self.refs.iter().filter(|(name, _)| name.contains(RunId::REVIEW_PREFIX));
         let comments = self.threads.iter().flat_map(|thread| &thread.comments);
-        let shown = comments.filter_map(|comment| match Marker::of(comment, &user(BOT))? {
-            Marker::Status(_, tip) => Some(&self.checkpoints[&tip].run.checkpoint),
-            _ => None,
+        let shown = comments.chain(&self.record.deleted).filter_map(|comment| {
+            match Marker::of(comment, &user(BOT))? {
+                Marker::Status(_, tip) => Some(&self.checkpoints[&tip].run.checkpoint),
+                _ => None,
+            }
         });
         let on_source =
             shown.filter(|it| it.asked.as_ref().is_some_and(|asked| asked.display != Display::ReviewPull));
