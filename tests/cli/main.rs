@@ -25,6 +25,7 @@ mod inspect;
 mod interrupt;
 mod library;
 mod manual;
+mod parallel;
 mod pretend_github;
 mod project;
 mod report;
