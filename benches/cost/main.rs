@@ -11,6 +11,7 @@ mod chain;
 #[path = "../common/choice.rs"]
 mod choice;
 mod lab;
+mod parallel;
 mod proxy;
 mod repository;
 #[path = "../common/sample.rs"]
@@ -43,11 +44,12 @@ use lab::{Lab, output};
 
 type Section = fn(&Lab, &Scale);
 
-const SECTIONS: [(&str, Section); 6] = [
+const SECTIONS: [(&str, Section); 7] = [
     ("validate", validate::measure),
     ("start", start::measure),
     ("step", step::measure),
     ("long", step::long),
+    ("parallel", parallel::measure),
     ("proxy", proxy::measure),
     ("sandbox", sandbox::measure),
 ];

@@ -46,7 +46,7 @@ impl Progress {
         if !node.runs_a_program() {
             return;
         }
-        let name = name(&node.id, track.within());
+        let name = one_line(&Nest::title(&node.id, track.within()), 60);
         if !self.is_terminal {
             return output::remark(format_args!("  … {name}\n"));
         }
@@ -84,10 +84,6 @@ impl Drop for Progress {
     }
 }
 
-fn name(node: &str, within: &[Nest]) -> String {
-    one_line(&Nest::title(node, within), 60)
-}
-
 /// One step in a line: how it went, how long it took, and what it had to say.
 pub fn line(step: &Step) -> String {
     let (attempt, outcome) = (&step.attempt, step.outcome());
@@ -103,7 +99,7 @@ pub fn line(step: &Step) -> String {
         [attempt.notes.as_str(), word].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>();
     let time = paint(FAINT, format_args!("{:>7}", elapsed(step.duration())));
     let spending = step.spending().map(|spending| paint(FAINT, spending) + "  ").unwrap_or_default();
-    let (name, details) = (name(&attempt.node, &attempt.within), one_line(&details.join("; "), 300));
+    let (name, details) = (one_line(&step.title(), 60), one_line(&details.join("; "), 300));
     let line = format!("  {sign} {name:16} {time}  {spending}{details}");
     format!("{}\n", line.trim_end())
 }

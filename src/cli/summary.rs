@@ -7,8 +7,9 @@ use crate::agent::Agents;
 use crate::engine::{Status, Tokens, paths};
 use crate::git::branch_name;
 use crate::local::{KEY_VARIABLE, Runs, menu};
+use crate::render;
 use crate::run::{Origin, Question, Run, Step};
-use crate::text::{one_line, printable, shell_word};
+use crate::text::{one_line, printable, quoted, shell_word};
 
 const REPLY_LINES: usize = 30;
 
@@ -57,6 +58,7 @@ impl<'a> View<'a> {
                 "deadline": question.deadline,
             })
         });
+        let queued = run.state().asking().skip(usize::from(gate.is_some()));
         json!({
             "run": manifest.run,
             "pipeline": manifest.pipeline,
@@ -68,6 +70,7 @@ impl<'a> View<'a> {
             "context": run.state().main().context,
             "needs_key": run.is_outline(),
             "gate": gate,
+            "queued_gates": queued.map(|(track, _)| &run.state().tracks[track].node).collect::<Vec<_>>(),
             "cost_usd": run.state().spent.usd,
             "tokens": run.steps.iter().chain(&run.undone).map(|(step, _)| step.attempt.tokens).sum::<Tokens>(),
             "steps": run.steps.iter().map(|(step, _)| step_json(step)).collect::<Value>(),
@@ -89,13 +92,15 @@ impl<'a> View<'a> {
         let reason =
             self.reason.as_ref().map_or_else(String::new, |reason| format!(": {}", one_line(reason, 1000)));
         let question = self.open_question().map(|open| format!("\n{}\n", question(self.run, &open)));
+        let outlook = render::outlook(self.run.pipeline(), self.run.state(), &quoted);
         let steps = self.next_steps().into_iter().map(|(what, command)| format!("  {what:8} {command}\n"));
         format!(
-            "{kind} {} {verb}{}{}.\n{}{}{}",
+            "{kind} {} {verb}{}{}.\n{}{}{}{}",
             manifest.run,
             styled(status, status),
             reason.trim_end_matches('.'),
             self.result().map_or_else(String::new, |line| line + "\n"),
+            outlook.map_or_else(String::new, |lines| lines + "\n"),
             question.unwrap_or_default(),
             steps.collect::<String>(),
         )
@@ -161,6 +166,7 @@ impl<'a> View<'a> {
 fn step_json(step: &Step) -> Value {
     json!({
         "node": step.attempt.node,
+        "branches": step.attempt.within.iter().filter_map(|nest| nest.branch.as_deref()).collect::<Vec<_>>(),
         "outcome": step.outcome().as_str(),
         "millis": step.millis,
         "cost_usd": step.attempt.cost_usd,

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Context, LaneId};
-use crate::pipeline::{Join, NodeId, OnError, Outcome};
+use crate::pipeline::{Join, Node, NodeId, OnError, Outcome, Pipeline};
 use crate::text::quoted;
 
 pub const BEST_ID: &str = "parallel.fan_in.best_id";
@@ -112,6 +112,12 @@ impl Branch {
 }
 
 impl Fork {
+    /// The first nodes of the branches that have yet to begin.
+    pub fn queued<'p>(&self, pipeline: &'p Pipeline) -> impl Iterator<Item = &'p Node> {
+        let edges = pipeline.node(&self.fan_out).map_or(&[][..], |node| &node.edges);
+        self.queued.iter().filter_map(|&position| edges.get(position)).map(|edge| pipeline.target(edge))
+    }
+
     /// The best first: by outcome, then score, then id.
     pub fn ranked(&self) -> Vec<&Branch> {
         let rank = |branch: &Branch| (branch.conclusion.outcome != Outcome::Success, !branch.has_succeeded());

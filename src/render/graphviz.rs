@@ -1,6 +1,6 @@
 //! Plain Graphviz: only the picture, in syntax that `dot` accepts.
 
-use super::{LONGEST_CAPTION, Marks, caption};
+use super::{LONGEST_CAPTION, Link, Marks, children};
 use crate::pipeline::{Kind, Node, Pipeline};
 use crate::text::one_line;
 
@@ -19,11 +19,27 @@ pub fn graphviz(pipeline: &Pipeline, marks: &Marks) -> String {
         let label = string(&one_line(node.title(), LONGEST_CAPTION));
         lines.push(format!("  n{index} [label={label}, shape={}{style}]", shape(node)));
     }
+    let all = Vec::from_iter(0..pipeline.nodes.len());
+    for (position, (manager, members)) in children(pipeline, &all).into_iter().enumerate() {
+        let label = string(&one_line(manager.title(), LONGEST_CAPTION));
+        let members: String = members.iter().map(|index| format!("; n{index}")).collect();
+        lines.push(format!("  subgraph cluster_{position} {{ label={label}{members} }}"));
+    }
     for (index, node) in pipeline.nodes.iter().enumerate() {
-        lines.extend(node.edges.iter().map(|edge| {
-            let caption = caption(edge, LONGEST_CAPTION)
-                .map_or_else(String::new, |text| format!(" [label={}]", string(&text)));
-            format!("  n{index} -> n{}{caption}", edge.to)
+        lines.extend(Link::all_from(node).map(|link| {
+            let label = link.caption(LONGEST_CAPTION).map(|text| format!("label={}", string(&text)));
+            let style = match link {
+                Link::Route(_) => None,
+                Link::Branch(_) => Some("style=bold".to_owned()),
+                Link::Child(_) => Some("style=dashed".to_owned()),
+            };
+            let attributes =
+                label.into_iter().chain(style).reduce(|label, style| format!("{label}, {style}"));
+            format!(
+                "  n{index} -> n{}{}",
+                link.to(),
+                attributes.map(|it| format!(" [{it}]")).unwrap_or_default()
+            )
         }));
     }
     lines.join("\n") + "\n}\n"

@@ -1,6 +1,6 @@
 //! A Mermaid flowchart, which forges draw inside comments.
 
-use super::{LONGEST_CAPTION, Mark, Marks, caption};
+use super::{LONGEST_CAPTION, Link, Mark, Marks, children};
 use crate::engine::paths::{distances_to, reachable};
 use crate::pipeline::{Kind, Node, NodeIndex, Pipeline};
 use crate::text::{counted, one_line};
@@ -23,9 +23,9 @@ pub fn mermaid_within(pipeline: &Pipeline, marks: &Marks, bytes: usize) -> Optio
     let fitted = |count: usize, longest: usize| {
         let mut shown = nearest_first[..count].to_vec();
         shown.sort_unstable();
-        let edges = shown.iter().flat_map(|&index| &pipeline.nodes[index].edges);
+        let edges = shown.iter().flat_map(|&index| Link::all_from(&pipeline.nodes[index]));
         let is_drawable = count < bytes
-            && edges.filter(|edge| shown.binary_search(&edge.to).is_ok()).nth(MOST_EDGES).is_none();
+            && edges.filter(|link| shown.binary_search(&link.to()).is_ok()).nth(MOST_EDGES).is_none();
         is_drawable.then(|| draw(pipeline, marks, &shown, longest)).filter(|drawing| drawing.len() <= bytes)
     };
     CAPTION_LENGTHS.into_iter().find_map(|longest| fitted(nearest_first.len(), longest)).or_else(|| {
@@ -67,12 +67,23 @@ fn draw(pipeline: &Pipeline, marks: &Marks, shown: &[NodeIndex], longest: usize)
     if let hidden @ 1.. = pipeline.nodes.len() - shown.len() {
         lines.push(format!("  rest>\"{} not drawn\"]", counted(hidden, "step")));
     }
+    for (position, (manager, members)) in children(pipeline, shown).into_iter().enumerate() {
+        lines.push(format!("  subgraph c{position}[{}]", string(&one_line(manager.title(), longest))));
+        lines.extend(members.iter().map(|index| format!("    n{index}")).chain(["  end".into()]));
+    }
     for (index, node) in nodes {
-        lines.extend(node.edges.iter().filter(|edge| shown.binary_search(&edge.to).is_ok()).map(|edge| {
-            let caption =
-                caption(edge, longest).map_or_else(String::new, |text| format!("|{}|", string(&text)));
-            format!("  n{index} -->{caption} n{}", edge.to)
-        }));
+        lines.extend(Link::all_from(node).filter(|link| shown.binary_search(&link.to()).is_ok()).map(
+            |link| {
+                let caption =
+                    link.caption(longest).map_or_else(String::new, |text| format!("|{}|", string(&text)));
+                let arrow = match link {
+                    Link::Route(_) => "-->",
+                    Link::Branch(_) => "==>",
+                    Link::Child(_) => "-.->",
+                };
+                format!("  n{index} {arrow}{caption} n{}", link.to())
+            },
+        ));
     }
     for mark in Mark::ALL.into_iter().filter(|mark| marks.values().any(|used| used == mark)) {
         let (fill, stroke) = mark.colours();
@@ -86,6 +97,7 @@ fn class(mark: Mark) -> &'static str {
         Mark::Done => "done",
         Mark::Failed => "failed",
         Mark::Current => "current",
+        Mark::Queued => "queued",
     }
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::lanes::Lanes;
 use super::{Cause, Origin, RunId};
-use crate::engine::{Attempt, Inputs, State};
+use crate::engine::{Attempt, Inputs, Nest, State};
 use crate::git::{Sha, Work};
 use crate::pipeline::{NodeId, Outcome};
 use crate::text::{dollars, roughly};
@@ -182,6 +182,11 @@ pub struct Step {
 impl Step {
     pub fn outcome(&self) -> &Outcome {
         &self.attempt.verdict.outcome
+    }
+
+    /// Its node, after the branches that it ran in.
+    pub fn title(&self) -> String {
+        Nest::title(&self.attempt.node, &self.attempt.within)
     }
 
     /// What it spent, in words, if it spent anything.

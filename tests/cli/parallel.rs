@@ -150,7 +150,7 @@ fn an_agent_hears_nothing_of_the_branches_beside_it_and_the_one_after_the_join_h
 }
 
 #[test]
-fn gates_in_branches_are_asked_in_turn_each_on_its_own_files_even_from_a_clone_of_the_branch() {
+fn gates_in_branches_are_asked_in_turn_each_on_its_own_files_which_outlast_a_gc() {
     let project = Project::with(&format!(
         r#"split [shape=component] join [shape=tripleoctagon]
         node [shape=parallelogram, tool_command="echo $ATTRACTOR_VISIT >$ATTRACTOR_NODE_ID"] code docs
@@ -163,6 +163,7 @@ fn gates_in_branches_are_asked_in_turn_each_on_its_own_files_even_from_a_clone_o
     let shown = || project.sh("attractor diff | grep '^+' | xargs");
     assert_eq!(run.story(), "start (waiting: `code_ok` needs an answer, and then `docs_ok`)");
     assert_eq!(shown(), "+++ b/code +1");
+    assert_snapshot!(project.see(&format!("attractor status {} | sed -n '/^Run/,$p'", run.id())), @"");
     project.sh("git reflog expire --expire=now --all; git gc -q --prune=now");
     project.resume(&run, "--answer approve");
     assert_eq!(shown(), "+++ b/docs +1");
@@ -277,6 +278,14 @@ fn a_child_works_in_its_parents_worktree_to_its_own_goal() {
 }
 
 #[test]
+fn a_drawing_sets_off_branches_and_children() {
+    let rest = r#"m [shape=house, stack.child_dotfile="child.dot"] split -> m -> join -> exit"#;
+    let project = branches("", &[("a", "true")], rest);
+    project.write(".attractor/child.dot", "digraph { start -> end }");
+    assert_snapshot!(project.sh("attractor graph job; attractor graph job --format dot | tail -n +10"), @"");
+}
+
+#[test]
 fn a_childs_faults_are_shown_in_its_own_file_and_a_circle_is_refused() {
     let project =
         Project::with(r#"m [shape=house, stack.child_dotfile="../ci/child.dot"] start -> m -> exit"#);
@@ -316,12 +325,12 @@ fn a_scratch_worktree_gives_back_only_its_commits() {
         r#"digraph { version="1" entry=before
         before [script="touch mine; echo '{\"n\": 1}'", facts="n:number"]
         enter [action=create] leave [action=remove] done [outcome=success]
-        try [script="rm mine; touch kept litter; git add kept; git commit -qm Kept; echo '{\"n\": 2}'", facts="n:number"]
+        try [script="rm mine; touch kept; echo litter >litter; git add kept; git commit -qm Kept; echo '{\"n\": 2}'", facts="n:number"]
         look [script="echo '{\"files\": \"'$(ls)'\"}'", facts="files:text"]
         before -> enter -> try -> leave -> look -> done }"#,
     );
     let run = project.run("");
     assert_eq!(run.context("files"), "README kept mine");
     assert_eq!(project.sh(&format!("git log --format=%s main..{}", run.result())), "Kept");
-    assert!(project.sh(&format!("git log --all --format= --name-only")).contains("litter"));
+    assert!(is_kept(&project, &run, "litter"));
 }

@@ -34,7 +34,10 @@ pub(super) fn question(run: &Run, question: &Question<'_>, reviews_heading: Opti
         let review = if reviews_heading.is_some() { format!(" {review} |") } else { String::new() };
         format!("| {} |{review} {} |\n", prose(choice.label, 60), code(&format!("/attractor {command}")))
     });
-    let mut rules = Vec::new();
+    let branch = run.state().current().within().iter().rev().find_map(|nest| nest.branch.as_deref());
+    let mut rules = Vec::from_iter(
+        branch.map(|id| format!("It is in the branch {}, and shows no other branch's work.", code(id))),
+    );
     if let Kind::Gate(gate) = &question.gate.kind {
         rules.extend((!gate.approvers.is_empty()).then(|| format!("It is for {}.", list(&gate.approvers))));
         rules.extend((gate.approvals > 1).then(|| format!("It needs {} approvals.", gate.approvals)));

@@ -56,6 +56,7 @@ impl<'a> View<'a> {
             Some(format!("### {sign} {} {state}", code(&run.manifest.pipeline))),
             goal(run),
             Some(self.news()),
+            render::outlook(run.pipeline(), run.state(), &|id| code(&clip(id, 60))),
             self.withheld(),
             failure(run).filter(|_| shows_failure),
         ];
@@ -294,7 +295,7 @@ impl<'a> View<'a> {
             };
             let cost =
                 if has_costs { format!(" {} |", step.spending().unwrap_or_default()) } else { String::new() };
-            let (node, notes) = (code(&clip(&step.attempt.node, 60)), prose(&step.attempt.notes, 100));
+            let (node, notes) = (code(&clip(&step.title(), 60)), prose(&step.attempt.notes, 100));
             let by =
                 step.attempt.harness.as_deref().map(|name| format!(" by {}", code(name))).unwrap_or_default();
             format!(

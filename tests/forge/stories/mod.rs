@@ -37,6 +37,7 @@ mod jobs;
 mod main_job;
 mod new_heads;
 mod operating;
+mod parallel;
 mod publishing;
 mod races;
 mod recovery;
