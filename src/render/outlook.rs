@@ -33,7 +33,7 @@ impl List<'_> {
             let how = match branch.conclusion.outcome {
                 Outcome::Fail => "has failed",
                 Outcome::Skipped => "was stopped",
-                _ => "has succeeded",
+                _ => "is done",
             };
             self.lines.push(format!("{indent}- branch {} {how}", name(&branch.id)));
         }

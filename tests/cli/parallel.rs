@@ -163,7 +163,21 @@ fn gates_in_branches_are_asked_in_turn_each_on_its_own_files_which_outlast_a_gc(
     let shown = || project.sh("attractor diff | grep '^+' | xargs");
     assert_eq!(run.story(), "start (waiting: `code_ok` needs an answer, and then `docs_ok`)");
     assert_eq!(shown(), "+++ b/code +1");
-    assert_snapshot!(project.see(&format!("attractor status {} | sed -n '/^Run/,$p'", run.id())), @"");
+    assert_snapshot!(project.see(&format!("attractor status {} | sed -n '/^Run/,$p'", run.id())), @r"
+    [stdout]
+    Run job-ID is waiting: `code_ok` needs an answer, and then `docs_ok`.
+    Under `split`:
+    - branch `code` waits at `code_ok`, which is asked now
+    - branch `docs` waits at `docs_ok`, which will be asked in its turn
+
+      Is the code right?
+        [A] Approve
+        [R] Revise
+
+      Changes: attractor diff job-ID
+      Answer:  attractor resume job-ID --answer CHOICE [--message TEXT]
+    [exit 0]
+    ");
     project.sh("git reflog expire --expire=now --all; git gc -q --prune=now");
     project.resume(&run, "--answer approve");
     assert_eq!(shown(), "+++ b/docs +1");
@@ -282,7 +296,39 @@ fn a_drawing_sets_off_branches_and_children() {
     let rest = r#"m [shape=house, stack.child_dotfile="child.dot"] split -> m -> join -> exit"#;
     let project = branches("", &[("a", "true")], rest);
     project.write(".attractor/child.dot", "digraph { start -> end }");
-    assert_snapshot!(project.sh("attractor graph job; attractor graph job --format dot | tail -n +10"), @"");
+    assert_snapshot!(project.sh("attractor graph job; attractor graph job --format dot | tail -n +10"), @r#"
+    flowchart LR
+      n0(["start"])
+      n1(["exit"])
+      n2[["split"]]
+      n3[["join"]]
+      n4[/"a"/]
+      n5[["m"]]
+      n6(["m#46;start"])
+      n7(["m#46;end"])
+      subgraph c0["m"]
+        n6
+        n7
+      end
+      n0 --> n2
+      n2 ==> n4
+      n2 ==> n5
+      n3 --> n1
+      n4 --> n3
+      n5 --> n3
+      n5 -.-> n6
+      n6 --> n7
+      subgraph cluster_0 { label="m"; n6; n7 }
+      n0 -> n2
+      n2 -> n4 [style=bold]
+      n2 -> n5 [style=bold]
+      n3 -> n1
+      n4 -> n3
+      n5 -> n3
+      n5 -> n6 [style=dashed]
+      n6 -> n7
+    }
+    "#);
 }
 
 #[test]
