@@ -22,6 +22,10 @@ impl Error {
         Self { message: message.into(), hint: None, cause: None, passes_in: None }
     }
 
+    pub fn caused_by(self, cause: impl Into<Cause>) -> Self {
+        Self { cause: Some(cause.into()), ..self }
+    }
+
     /// Adds the next step for whoever reads the error.
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
@@ -84,12 +88,6 @@ pub trait Attempt<T> {
 
 impl<T, E: Into<Cause>> Attempt<T> for Result<T, E> {
     fn trying_to(self, action: impl fmt::Display) -> Result<T> {
-        self.map_err(|cause| Error { cause: Some(cause.into()), ..Error::new(format!("cannot {action}")) })
-    }
-}
-
-impl From<gix::Error> for Error {
-    fn from(cause: gix::Error) -> Self {
-        Self { cause: Some(cause.into()), ..Self::new("git") }
+        self.map_err(|cause| Error::new(format!("cannot {action}")).caused_by(cause))
     }
 }

@@ -7,7 +7,7 @@ use crate::engine::Inputs;
 use crate::error::{Attempt, Error, Result};
 use crate::forge::RepoName;
 use crate::forge::webhook::{self, Hint};
-use crate::run::Manifest;
+use crate::pipeline::variables;
 use crate::text::quoted;
 
 /// The workflow run that this job is part of.
@@ -145,7 +145,7 @@ fn filled(text: Option<String>) -> Option<String> {
 
 fn assignments(lines: &str) -> Result<Inputs> {
     let assignment = |(number, line): (usize, &str)| {
-        Manifest::input(line).ok_or_else(|| {
+        variables::assignment(line).ok_or_else(|| {
             Error::new(format!("line {number} of the input `inputs` is not NAME=VALUE"))
                 .hint("write one a line, with letters, digits and `_` in the name")
         })

@@ -130,7 +130,7 @@ impl Session<'_> {
                 self.converse(known.harness, request).await.map_err(|fault| (fault, String::new()))
             }
         };
-        let filed = report::from_status_file(&request.stage, &self.shell.secrets);
+        let filed = super::status_file::take(&request.stage, &self.shell.secrets);
         let is_silent = |said: &Said| said.reply.trim().is_empty() && matches!(filed, Ok(None));
         let said = said.and_then(|said| match self.agent.harness().filter(|_| is_silent(&said)) {
             Some(known) => {

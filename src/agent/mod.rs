@@ -10,6 +10,7 @@ mod program;
 pub mod prompt;
 mod proxy;
 pub mod report;
+pub mod status_file;
 mod thread;
 
 pub use choose::{Agents, Assignment};

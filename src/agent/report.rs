@@ -1,18 +1,11 @@
 //! How a step states its verdict: in `status.json`, or at the end of its reply.
 
-use std::io::{ErrorKind, Read};
-use std::path::Path;
-
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::engine::{BEST_ID, Expectation, Report, yielded};
-use crate::error::{Attempt, Error, Result};
-use crate::exec::Secrets;
 use crate::pipeline::Outcome;
-use crate::text::{decode, one_line};
-
-const LARGEST_STATUS_FILE: u64 = 1 << 20;
+use crate::text::one_line;
 
 /// A report as a step wrote it.
 #[derive(Debug, Default, Deserialize)]
@@ -35,6 +28,13 @@ pub struct Stated {
 }
 
 impl Stated {
+    /// From the text of a `status.json`.
+    pub fn filed(text: &str) -> serde_json::Result<Self> {
+        let mut stated = Self::deserialize(serde_json::from_str::<Map<String, Value>>(text)?)?;
+        stated.outcome = stated.outcome.or_else(|| Some(stated.status.as_ref()?.as_str()?.to_owned()));
+        Ok(stated)
+    }
+
     pub fn cost_usd(&self) -> f64 {
         self.cost_usd.unwrap_or(0.0).max(0.0)
     }
@@ -58,26 +58,6 @@ impl Stated {
             (label.unwrap_or_default(), ids);
         has_verdict
     }
-}
-
-/// Takes the `status.json` that a step left in its stage folder, if it left one.
-pub fn from_status_file(stage: &Path, secrets: &Secrets) -> Result<Option<Stated>> {
-    let (path, mut bytes) = (stage.join("status.json"), Vec::new());
-    match path.symlink_metadata() {
-        Err(missing) if missing.kind() == ErrorKind::NotFound => return Ok(None),
-        Ok(found) if found.is_file() && found.len() <= LARGEST_STATUS_FILE => {}
-        _ => return Err(Error::new("its status.json is not an ordinary file of at most 1 MiB")),
-    }
-    let action = "read its status.json";
-    std::fs::File::open(&path)
-        .and_then(|file| file.take(LARGEST_STATUS_FILE).read_to_end(&mut bytes))
-        .trying_to(action)?;
-    std::fs::remove_file(path).trying_to(action)?;
-    let text = secrets.remove_from(decode(&bytes).trying_to(action)?);
-    let fields: Map<String, Value> = serde_json::from_str(&text).trying_to(action)?;
-    let mut stated = Stated::deserialize(fields).trying_to(action)?;
-    stated.outcome = stated.outcome.or_else(|| Some(stated.status.as_ref()?.as_str()?.to_owned()));
-    Ok(Some(stated))
 }
 
 /// What a reply lacks, so that it must be asked for again.

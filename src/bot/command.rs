@@ -4,8 +4,7 @@ use pulldown_cmark::{Event, Parser, Tag};
 
 use crate::engine::Inputs;
 use crate::error::{Error, Result};
-use crate::pipeline::discovery;
-use crate::run::Manifest;
+use crate::pipeline::{discovery, variables};
 use crate::text::{clip, quoted};
 
 const PREFIX: &str = "/attractor";
@@ -152,7 +151,7 @@ impl Request {
             let (next, after) = word(words);
             // Phones and word processors turn two hyphens into a dash.
             let option = ["--", "—", "–"].iter().find_map(|dashes| next.strip_prefix(dashes));
-            match (option, Manifest::input(&next)) {
+            match (option, variables::assignment(&next)) {
                 (Some(name), _) if name.eq_ignore_ascii_case("from-pr") => self.is_from_pull = true,
                 (Some(name), _) if !name.is_empty() => {
                     return Err(Error::new(format!("`run` has no option {}", quoted(&next)))

@@ -8,7 +8,7 @@ pub use bot::{Action, ActionCommand, Doctor, Forge, Keys, LogFormat, Operator, S
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::run::Manifest;
+use crate::pipeline::variables;
 use crate::text::{Pattern, pattern};
 
 /// Runs the pipelines of agent steps, commands and human gates that a repository keeps as .dot files.
@@ -254,5 +254,5 @@ fn web_address(url: &str) -> Result<String, &'static str> {
 }
 
 fn input(assignment: &str) -> Result<(String, String), &'static str> {
-    Manifest::input(assignment).ok_or("write NAME=VALUE, with letters, digits and `_` in the name")
+    variables::assignment(assignment).ok_or("write NAME=VALUE, with letters, digits and `_` in the name")
 }

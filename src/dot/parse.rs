@@ -16,15 +16,15 @@ type Result<T> = std::result::Result<T, SyntaxError>;
 
 pub fn parse(source: &str) -> Result<Graph<'_>> {
     check_nesting(source)?;
-    let pairs = Grammar::parse(Rule::file, source).map_err(|error| SyntaxError::explain(&error, source))?;
+    let file = Grammar::parse(Rule::file, source).map_err(|error| SyntaxError::explain(&error, source))?;
     let mut builder = Builder::default();
     if source.contains('#')
-        && let Some(comment) = pairs.clone().flatten().find(|pair| pair.as_rule() == Rule::hash_comment)
+        && let Some(comment) = file.clone().flatten().find(|pair| pair.as_rule() == Rule::comment && pair.as_str().starts_with('#'))
     {
         builder.note(Form::HashComment, span(&comment));
     }
     let (mut header, mut statements) = (Span::default(), Vec::new());
-    for pair in pairs {
+    for pair in file.flat_map(Pair::into_inner) {
         match pair.as_rule() {
             Rule::strict => builder.note(Form::Strict, span(&pair)),
             Rule::digraph => header = builder.keyword(&pair),
@@ -36,7 +36,7 @@ pub fn parse(source: &str) -> Result<Graph<'_>> {
                 ));
             }
             Rule::body => statements = builder.body(pair)?,
-            Rule::name | Rule::string | Rule::joined | Rule::html => drop(builder.id(pair)),
+            Rule::name | Rule::strings | Rule::html => drop(builder.id(pair)),
             _ => {}
         }
     }
@@ -49,7 +49,7 @@ fn check_nesting(source: &str) -> Result<()> {
         return Ok(());
     }
     let mut open = 0_usize;
-    for brace in Grammar::parse(Rule::braces, source).into_iter().flatten() {
+    for brace in Grammar::parse(Rule::braces, source).into_iter().flatten().flat_map(Pair::into_inner) {
         match brace.as_rule() {
             // The graph's own braces are not a level of nesting.
             Rule::open_brace if open > MAX_NESTING => {
@@ -129,7 +129,7 @@ impl Builder {
                     self.note(Form::NodeList, span(&pair));
                     extends_list = true;
                 }
-                Rule::name | Rule::string | Rule::joined | Rule::html => {
+                Rule::name | Rule::strings | Rule::html => {
                     let (node, list) =
                         (Endpoint::Node(self.id(pair)), endpoints.pop_if(|_| take(&mut extends_list)));
                     endpoints.push(match list {
@@ -158,7 +158,7 @@ impl Builder {
             match pair.as_rule() {
                 Rule::subgraph_keyword => drop(self.keyword(&pair)),
                 Rule::body => statements = self.body(pair)?,
-                Rule::hash_comment => {}
+                Rule::comment => {}
                 _ => name = Some(self.id(pair)),
             }
         }
@@ -168,7 +168,7 @@ impl Builder {
     fn assignment<'s>(&mut self, assignment: Pair<'s>) -> Assignment<'s> {
         let mut sides = assignment
             .into_inner()
-            .filter(|pair| !matches!(pair.as_rule(), Rule::equals | Rule::hash_comment))
+            .filter(|pair| !matches!(pair.as_rule(), Rule::equals | Rule::comment))
             .map(|pair| self.text(pair));
         Assignment { key: sides.next().unwrap_or_default(), value: sides.next().unwrap_or_default() }
     }
@@ -186,8 +186,8 @@ impl Builder {
     fn text<'s>(&mut self, pair: Pair<'s>) -> Text<'s> {
         let (written, span) = (pair.as_str(), span(&pair));
         let text = match pair.as_rule() {
-            Rule::string => unescape(inside(written)),
-            Rule::joined => {
+            Rule::strings if pair.clone().into_inner().len() == 1 => unescape(inside(written)),
+            Rule::strings => {
                 self.note(Form::JoinedStrings, span);
                 let parts = pair.into_inner().filter(|part| part.as_rule() == Rule::string);
                 parts.map(|part| unescape(inside(part.as_str()))).collect::<String>().into()

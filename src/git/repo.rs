@@ -10,6 +10,12 @@ use serde::{Deserialize, Serialize};
 use super::branch_ref;
 use crate::error::{Attempt, Error, Result};
 
+impl From<gix::Error> for Error {
+    fn from(cause: gix::Error) -> Self {
+        Self::new("git").caused_by(cause)
+    }
+}
+
 /// The id of a commit, tree or blob.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]

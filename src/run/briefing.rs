@@ -20,14 +20,6 @@ impl Manifest {
         };
         given.or(inputs.get("goal").map(String::as_str)).map_or_else(from_graph, str::to_owned)
     }
-
-    /// Splits `name=value`, if the name is one that a variable can have.
-    pub fn input(assignment: &str) -> Option<(String, String)> {
-        let (name, value) = assignment.split_once('=')?;
-        let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c));
-        is_name.then(|| (name.to_owned(), value.to_owned()))
-    }
 }
 
 impl Run {

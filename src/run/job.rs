@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::handler::Call;
 use super::stored::Transcript;
-use crate::agent::{Assignment, Ledger, Place, Thread, Turn, consult, report};
+use crate::agent::{Assignment, Ledger, Place, Thread, Turn, consult, status_file};
 use crate::engine::{Context, Expectation, Report, Wanted, yielded};
 use crate::exec::{Ending, Secrets, Shell};
 use crate::lint::Valid;
@@ -93,7 +93,7 @@ async fn command(Stage { shell, folder }: &Stage, script: &str, facts: &[Field])
     if output.ending != Ending::Exited(0) {
         report = Report::broken(output.ending.to_string());
     } else {
-        match report::from_status_file(folder, &shell.secrets) {
+        match status_file::take(folder, &shell.secrets) {
             Ok(Some(stated)) => drop(stated.add_to(&mut report)),
             Ok(None) => {}
             Err(error) => report = Report::broken(error.to_string()),

@@ -1,0 +1,1 @@
+../../src/bot/command.rs

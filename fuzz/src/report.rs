@@ -1,0 +1,1 @@
+../../src/agent/report.rs
