@@ -49,6 +49,12 @@ impl Lab {
         self.command(env!("CARGO_BIN_EXE_attractor"), folder)
     }
 
+    pub fn attractor_in_a_gibibyte(&self, folder: &Path) -> Command {
+        let mut bash = self.command("bash", folder);
+        bash.args(["-c", r#"ulimit -v 1048576; exec "$0" "$@""#, env!("CARGO_BIN_EXE_attractor")]);
+        bash
+    }
+
     pub fn git(&self, folder: &Path) -> Command {
         self.command("git", folder)
     }

@@ -11,6 +11,7 @@ mod chain;
 #[path = "../common/choice.rs"]
 mod choice;
 mod lab;
+mod limits;
 mod parallel;
 mod proxy;
 mod repository;
@@ -44,8 +45,9 @@ use lab::{Lab, output};
 
 type Section = fn(&Lab, &Scale);
 
-const SECTIONS: [(&str, Section); 7] = [
+const SECTIONS: [(&str, Section); 8] = [
     ("validate", validate::measure),
+    ("limits", limits::measure),
     ("start", start::measure),
     ("step", step::measure),
     ("long", step::long),

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use crate::command::{Command, Request};
 use crate::engine::{Answer, Engine, Expectation, Inputs, Selection, Status};
 use crate::lint::{self, Valid, output};
-use crate::pipeline::condition::Facts;
-use crate::pipeline::{Condition, Loaded, Outcome, Severity, Sources};
+use crate::pipeline::condition::{Conditions, Facts};
+use crate::pipeline::{Loaded, Outcome, Severity, Sources};
 use crate::render::{self, Marks};
 use crate::report;
 
@@ -27,7 +27,9 @@ pub fn pipeline(text: &str) {
     assert_eq!(annotations.split(['\n', '\r']).count(), found.len() + 1);
     assert!(!annotations.contains('\x1b') && !output::text(&found[..found.len().min(5)]).contains("\x1b[2J"));
     if let Some(pipeline) = &loaded.pipeline {
-        assert!(render::mermaid_within(pipeline, &Marks::new(), 1000).is_none_or(|drawn| drawn.len() <= 1000));
+        assert!(
+            render::mermaid_within(pipeline, &Marks::new(), 1000).is_none_or(|drawn| drawn.len() <= 1000)
+        );
         let drawn = render::graphviz(pipeline, &Marks::new());
         assert!(crate::dot::parse(&drawn).is_ok(), "{drawn}");
     }
@@ -76,7 +78,7 @@ impl Facts for After {
 
 /// What the linter concludes from an outcome alone agrees with what a run finds.
 pub fn condition(text: &str) {
-    let Ok(condition) = Condition::parse(text) else { return };
+    let Ok((_, condition)) = Conditions::default().read(text) else { return };
     for outcome in [Outcome::Success, Outcome::Fail, Outcome::from_word("odd")] {
         let holds = condition.holds(&After(outcome.clone()));
         assert!(!holds || condition.can_hold_after(&outcome));
@@ -89,7 +91,8 @@ pub fn stylesheet(text: &str) {
     let sheet = text.replace('\\', "\\\\").replace('"', "\\\"");
     for rest in ["start -> a -> b -> exit", "version=1 entry=a a -> b -> c c [outcome=success]"] {
         let nodes = r#"a [prompt=x class=deep] b [shape=parallelogram script=true]"#;
-        let Loaded { pipeline, .. } = load(&format!("digraph {{ model_stylesheet=\"{sheet}\" {nodes} {rest} }}"));
+        let Loaded { pipeline, .. } =
+            load(&format!("digraph {{ model_stylesheet=\"{sheet}\" {nodes} {rest} }}"));
         let command = &pipeline.as_ref().and_then(|it| it.node("b")).expect("the graph parses").kind;
         assert!(matches!(command, crate::pipeline::Kind::Command(script) if &**script == "true"));
     }

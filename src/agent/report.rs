@@ -187,4 +187,19 @@ mod tests {
         assert_eq!(read(edges, "Is it right?\nNo"), "fail/No");
         assert_eq!(read(edges, r#"{"preferred_label": "no"}"#), "fail/no");
     }
+
+    #[test]
+    fn whatever_comes_before_it_or_stands_in_its_strings_the_closing_object_is_found() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..1000 {
+            let [prose, notes] = [(); 2].map(|()| {
+                const PIECES: [&str; 9] =
+                    ["{", "}", "\"", "\\", "\n", "```", "é", " ", r#"{"outcome": "ok"}"#];
+                String::from_iter((0..random.usize(..12)).map(|_| PIECES[random.usize(..PIECES.len())]))
+            });
+            let object =
+                serde_json::json!({ "outcome": "fail", "context_updates": { "notes": notes } }).to_string();
+            assert_eq!(closing_json(&format!("{prose}{object}\n```\n")), Some((&*prose, &*object)));
+        }
+    }
 }

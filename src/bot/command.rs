@@ -250,4 +250,28 @@ mod tests {
             assert!(Request::parse(slip).unwrap().resolve(&pipelines).is_err(), "{slip}");
         }
     }
+
+    #[test]
+    fn in_any_comment_only_a_paragraph_of_its_own_commands() {
+        const INERT: [&str; 8] = [
+            "> /attractor cancel",
+            "```\n/attractor cancel\n```",
+            "<!--\n/attractor cancel\n-->",
+            "`/attractor cancel`",
+            "# /attractor cancel",
+            "Try /attractor cancel",
+            "/attractors cancel",
+            "é *🦀* [a](b) \\",
+        ];
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..300 {
+            let mut blocks =
+                Vec::from_iter((0..random.usize(..6)).map(|_| INERT[random.usize(..INERT.len())]));
+            let line_end = ["\n", "\r\n"][random.usize(..2)];
+            let found = |blocks: &[&str]| Command::find(&blocks.join("\n\n").replace('\n', line_end));
+            assert_eq!(found(&blocks), None, "{blocks:?}");
+            blocks.insert(random.usize(..=blocks.len()), " /ATTRACTOR  Status");
+            assert_eq!(found(&blocks), Some(Command::Status), "{blocks:?}");
+        }
+    }
 }

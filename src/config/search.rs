@@ -30,6 +30,7 @@ impl Config {
             let (sources, nodes) =
                 (&loaded.sources, loaded.pipeline.iter().flat_map(|pipeline| &pipeline.nodes));
             bytes += sources.graph.len() + sources.files.values().map(|text| text.len()).sum::<usize>();
+            bytes += loaded.extra_bytes;
             parts += nodes.map(|node| 1 + node.edges.len()).sum::<usize>();
             if bytes > MOST_BYTES {
                 Err(too_much(&format!("{} MiB of graphs and prompts", MOST_BYTES >> 20)))

@@ -19,7 +19,10 @@ pub fn parse(source: &str) -> Result<Graph<'_>> {
     let file = Grammar::parse(Rule::file, source).map_err(|error| SyntaxError::explain(&error, source))?;
     let mut builder = Builder::default();
     if source.contains('#')
-        && let Some(comment) = file.clone().flatten().find(|pair| pair.as_rule() == Rule::comment && pair.as_str().starts_with('#'))
+        && let Some(comment) = file
+            .clone()
+            .flatten()
+            .find(|pair| pair.as_rule() == Rule::comment && pair.as_str().starts_with('#'))
     {
         builder.note(Form::HashComment, span(&comment));
     }

@@ -68,7 +68,7 @@ pub(super) fn read(
     if let Some(edge) = flat.edges.get(MOST_EDGES) {
         return Err(too_many(edge.span, MOST_EDGES, "edges"));
     }
-    findings.append(&mut flat.findings);
+    findings.append(&mut flat.reader.findings);
     let attributes = portability::check(source, graph, findings);
     let folder = folder::read(header, references, findings);
     let resolved = Resolved::new(&flat, header, pins::resolve(&flat, &folder, findings), &folder.terms);

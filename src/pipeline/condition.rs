@@ -1,10 +1,12 @@
 //! The conditions on edges: parsing, evaluation, and what they ask about.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use pest::Parser as _;
 use pest::error::InputLocation;
-use regex::Regex;
+use regex_automata::meta::Regex;
 
 use super::{Label, Outcome};
 use crate::dot::MAX_NESTING;
@@ -15,6 +17,10 @@ use crate::text::quoted;
 struct Grammar;
 
 type Pair<'s> = pest::iterators::Pair<'s, Rule>;
+
+const MOST_PATTERN_BYTES: usize = 16 << 20;
+/// For each 64 characters of one, since even a small one takes time.
+const LEAST_PATTERN_BYTES: usize = 16 << 10;
 
 #[derive(Debug)]
 pub enum Condition {
@@ -48,8 +54,28 @@ pub trait Facts {
     fn context(&self, key: &str) -> Cow<'_, str>;
 }
 
+/// The conditions of one file. Each is parsed once, however many edges have it.
+#[derive(Default)]
+pub struct Conditions {
+    known: HashMap<Arc<str>, Arc<Condition>>,
+    /// What their regular expressions weigh, compiled.
+    pub pattern_bytes: usize,
+}
+
+impl Conditions {
+    /// As written, and as parsed.
+    pub fn read(&mut self, text: &str) -> Result<(Arc<str>, Arc<Condition>), String> {
+        if let Some((text, known)) = self.known.get_key_value(text) {
+            return Ok((Arc::clone(text), Arc::clone(known)));
+        }
+        let read = (Arc::from(text), Arc::new(Condition::parse(text, &mut self.pattern_bytes)?));
+        self.known.extend([read.clone()]);
+        Ok(read)
+    }
+}
+
 impl Condition {
-    pub fn parse(text: &str) -> Result<Self, String> {
+    fn parse(text: &str, pattern_bytes: &mut usize) -> Result<Self, String> {
         // Counting every opening one bounds the parser's recursion without a second lexer.
         if text.matches('(').count() > MAX_NESTING {
             return Err(format!("it has more than {MAX_NESTING} opening parentheses"));
@@ -61,7 +87,8 @@ impl Condition {
                 rest => format!("it makes no sense from {}", quoted(rest)),
             }
         })?;
-        Ok(Self::all(pairs.filter(|pair| pair.as_rule() == Rule::any).map(build).collect::<Result<_, _>>()?))
+        let whole = pairs.filter(|pair| pair.as_rule() == Rule::any);
+        Ok(Self::all(whole.map(|pair| build(pair, pattern_bytes)).collect::<Result<_, _>>()?))
     }
 
     fn all(parts: Vec<Self>) -> Self {
@@ -170,20 +197,22 @@ impl Check {
     }
 }
 
-fn build(pair: Pair<'_>) -> Result<Condition, String> {
+fn build(pair: Pair<'_>, pattern_bytes: &mut usize) -> Result<Condition, String> {
     let rule = pair.as_rule();
     let mut inner = pair.into_inner();
     if rule == Rule::test {
         let mut words = inner.map(|word| word.as_str());
         let subject = subject(words.next().unwrap_or_default());
         return match (words.next(), words.next()) {
-            (Some(operator), Some(literal)) => comparison(subject, &operator.to_lowercase(), literal),
+            (Some(operator), Some(literal)) => {
+                comparison(subject, &operator.to_lowercase(), literal, pattern_bytes)
+            }
             _ => Ok(Condition::Test(subject, Check::IsSet)),
         };
     }
     let negations = inner.clone().filter(|part| part.as_rule() == Rule::not).count();
     let parts = inner.by_ref().filter(|part| !matches!(part.as_rule(), Rule::not | Rule::close));
-    let parts: Vec<_> = parts.map(build).collect::<Result<_, _>>()?;
+    let parts: Vec<_> = parts.map(|part| build(part, pattern_bytes)).collect::<Result<_, _>>()?;
     let whole =
         if rule == Rule::any && parts.len() > 1 { Condition::Any(parts) } else { Condition::all(parts) };
     Ok(negated_if(negations % 2 == 1, whole))
@@ -202,7 +231,12 @@ fn subject(key: &str) -> Subject {
     }
 }
 
-fn comparison(subject: Subject, operator: &str, written: &str) -> Result<Condition, String> {
+fn comparison(
+    subject: Subject,
+    operator: &str,
+    written: &str,
+    pattern_bytes: &mut usize,
+) -> Result<Condition, String> {
     let is_quoted = written.starts_with(['"', '\'']);
     let literal = if is_quoted {
         written[1..written.len() - 1]
@@ -231,18 +265,50 @@ fn comparison(subject: Subject, operator: &str, written: &str) -> Result<Conditi
         ">" => compares(f64::gt)?,
         ">=" => compares(f64::ge)?,
         "contains" | "!contains" => Check::Contains(literal),
-        "matches" => Check::Matches(
-            Regex::new(&literal).map_err(|_| format!("{} is not a regular expression", quoted(&literal)))?,
-        ),
+        "matches" => Check::Matches(pattern(&literal, pattern_bytes)?),
         _ if subject == Subject::Outcome => Check::Equals(Outcome::from_word(&literal).into()),
         _ => Check::Equals(literal),
     };
     Ok(negated_if(operator.starts_with('!'), Condition::Test(subject, check)))
 }
 
+/// A few characters, such as `\w{200}`, compile to megabytes, and anyone's pull request is validated.
+fn pattern(written: &str, bytes_so_far: &mut usize) -> Result<Regex, String> {
+    let too_large =
+        || format!("the file's regular expressions compile to over {} MiB", MOST_PATTERN_BYTES >> 20);
+    *bytes_so_far += LEAST_PATTERN_BYTES * (1 + written.len() / 64);
+    let room = MOST_PATTERN_BYTES.checked_sub(*bytes_so_far).ok_or_else(too_large)?;
+    match Regex::builder().configure(Regex::config().nfa_size_limit(Some(room))).build(written) {
+        Ok(pattern) => {
+            *bytes_so_far += pattern.memory_usage();
+            Ok(pattern)
+        }
+        Err(error) if error.size_limit().is_some() => {
+            *bytes_so_far += room;
+            Err(too_large())
+        }
+        Err(_) => Err(format!("{} is not a regular expression", quoted(written))),
+    }
+}
+
+#[cfg(test)]
+mod properties;
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn parse(text: &str) -> Result<Condition, String> {
+        Condition::parse(text, &mut 0)
+    }
+
+    #[test]
+    fn regular_expressions_share_one_limit_and_a_repeated_one_is_free() {
+        let mut conditions = Conditions::default();
+        assert!((0..5000).all(|_| conditions.read("log matches a+").is_ok()));
+        let refusal = (0..5000).find_map(|n| conditions.read(&format!("log matches {n}")).err());
+        assert_eq!(refusal.unwrap(), "the file's regular expressions compile to over 16 MiB");
+    }
 
     struct Example;
 
@@ -284,8 +350,8 @@ mod tests {
             "!((count=10 || off) && missing)",
             "!(log > 1) && !(log < 1)",
         ] {
-            assert!(Condition::parse(text).unwrap().holds(&Example), "{text}");
-            assert!(!Condition::parse(&format!("!({text})")).unwrap().holds(&Example), "not {text}");
+            assert!(parse(text).unwrap().holds(&Example), "{text}");
+            assert!(!parse(&format!("!({text})")).unwrap().holds(&Example), "not {text}");
         }
     }
 
@@ -295,13 +361,13 @@ mod tests {
         for text in
             ["outcome=", "a === b", "a=1 and b=2", "a=1 & b=2", "(a", "a b", "n > few", "x matches [", &deep]
         {
-            assert!(Condition::parse(text).is_err(), "{text}");
+            assert!(parse(text).is_err(), "{text}");
         }
     }
 
     #[test]
     fn other_keys_are_unknown_when_asking_about_an_outcome() {
-        let condition = Condition::parse("outcome=fail && kind=flaky").unwrap();
+        let condition = parse("outcome=fail && kind=flaky").unwrap();
         assert!(condition.can_hold_after(&Outcome::Fail));
         assert!(!condition.can_hold_after(&Outcome::Success));
     }

@@ -29,7 +29,7 @@ pub(super) fn hand_over(flat: &mut Flat<'_>, tree: &dot::Graph<'_>, handlers: &B
             node.custom = Some(Custom { handler: name.as_str().into(), attributes });
         }
     }
-    flat.findings.retain(|finding| {
+    flat.reader.findings.retain(|finding| {
         let is_unknown = [Rule::UNKNOWN_ATTRIBUTE, Rule::FORBIDDEN_ATTRIBUTE].contains(&finding.rule);
         !(if is_unknown { &known } else { &types }).contains(&finding.span.start)
     });

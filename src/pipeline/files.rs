@@ -77,7 +77,7 @@ pub struct References<'a> {
     open: Vec<Arc<str>>,
     answers: HashMap<String, Result<Option<Document>, String>>,
     bytes_read: usize,
-    bytes_parsed: usize,
+    pub bytes_parsed: usize,
     /// In the order of their numbers.
     pub found: Vec<Document>,
 }
@@ -142,6 +142,11 @@ impl<'a> References<'a> {
         let text = text::decode(&bytes).map_err(|_| "is not UTF-8 text")?;
         self.found.push(Document { file: self.found.len() as u32 + 1, path: path.into(), text: text.into() });
         Ok(self.found.last().cloned())
+    }
+
+    /// Counts work that a small file can cause, against the limit on named graphs.
+    pub fn charge(&mut self, bytes: usize) {
+        self.bytes_parsed += bytes;
     }
 
     /// Reads `graph` with references looked up beside it. The error is a problem and its fix.

@@ -6,7 +6,7 @@ mod tests;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-use super::attribute::{Attributes, Key};
+use super::attribute::{Attributes, Key, Reader};
 use super::{Custom, Finding, Rule};
 use crate::dot::{Assignment, Endpoint, Graph, Scope, Span, Statement, Text};
 use crate::text::{grouped, quoted};
@@ -16,24 +16,14 @@ pub(super) const MAX_EDGES: usize = 1_000_000;
 
 /// What the attributes of one graph, node or edge are read into.
 pub trait Gathered: Clone + Default {
-    fn read(
-        scope: Scope,
-        assignments: &[Assignment<'_>],
-        is_versioned: bool,
-        findings: &mut Vec<Finding>,
-    ) -> Self;
+    fn read(scope: Scope, assignments: &[Assignment<'_>], is_versioned: bool, reader: &mut Reader) -> Self;
     fn overlay(&mut self, newer: &Self);
 }
 
 impl Gathered for Attributes {
-    fn read(
-        scope: Scope,
-        assignments: &[Assignment<'_>],
-        is_versioned: bool,
-        findings: &mut Vec<Finding>,
-    ) -> Self {
+    fn read(scope: Scope, assignments: &[Assignment<'_>], is_versioned: bool, reader: &mut Reader) -> Self {
         let read = if is_versioned { Self::read_versioned } else { Self::read };
-        read(scope, assignments, findings)
+        read(scope, assignments, reader)
     }
 
     fn overlay(&mut self, newer: &Self) {
@@ -49,7 +39,7 @@ pub struct Flat<'t, A = Attributes> {
     pub nodes: Vec<FlatNode<'t, A>>,
     pub edges: Vec<FlatEdge<A>>,
     pub positions: HashMap<&'t str, usize>,
-    pub findings: Vec<Finding>,
+    pub reader: Reader,
     pub is_versioned: bool,
     is_strict: bool,
     /// In a strict graph, the position of the edge between two nodes.
@@ -121,7 +111,7 @@ pub fn flatten<'t, A: Gathered>(
 
 impl<'t, A: Gathered> Flat<'t, A> {
     fn read(&mut self, scope: Scope, assignments: &[Assignment<'_>]) -> A {
-        A::read(scope, assignments, self.is_versioned, &mut self.findings)
+        A::read(scope, assignments, self.is_versioned, &mut self.reader)
     }
 
     fn block(
@@ -180,7 +170,9 @@ impl<'t, A: Gathered> Flat<'t, A> {
             {
                 let finding =
                     Rule::DUPLICATE_NODE.at(id.span, format!("{} is declared twice", quoted(node.id)));
-                self.findings.push(finding.fix("give it another id, or put the attributes in one list"));
+                self.reader
+                    .findings
+                    .push(finding.fix("give it another id, or put the attributes in one list"));
                 continue;
             }
             node.attributes.overlay(&own);

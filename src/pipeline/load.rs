@@ -16,6 +16,8 @@ pub struct Loaded {
     pub findings: Vec<Finding>,
     /// The other files that findings may point into.
     pub documents: Vec<Document>,
+    /// What its named graphs and its regular expressions came to, with each use counted.
+    pub extra_bytes: usize,
     /// Whether it has the marks of a pipeline, broken or not.
     pub looks_runnable: bool,
     /// Whether its content was never seen, so that it may be a pipeline or a drawing.
@@ -37,6 +39,7 @@ pub fn load_checked(path: &str, bytes: &[u8], files: &dyn Files, check: Check<'_
         pipeline: None,
         findings: Vec::new(),
         documents: Vec::new(),
+        extra_bytes: 0,
         looks_runnable: false,
         is_unread: false,
     };
@@ -57,6 +60,7 @@ impl Loaded {
                 "keep the graph itself in the repository; if it is only a drawing, list it under `exclude`",
             )],
             documents: Vec::new(),
+            extra_bytes: 0,
             looks_runnable: false,
             is_unread: true,
         }
@@ -88,7 +92,7 @@ impl Loaded {
         self.looks_runnable =
             pipeline.is_versioned || pipeline.starts().chain(pipeline.exits()).next().is_some();
         pipeline.complete(check, &mut references, &mut self.findings);
-        self.documents = references.found;
+        (self.extra_bytes, self.documents) = (references.bytes_parsed, references.found);
         self.sources.files = self.documents.iter().map(|it| (it.path.to_string(), it.text.clone())).collect();
         self.pipeline = Some(pipeline);
         Ok(())
@@ -117,12 +121,13 @@ pub(super) fn read_graph(
     })?;
     let mut flat = flatten(&graph)
         .map_err(|finding| Unreadable { finding, looks_runnable: has_pipeline_marks(source) })?;
+    references.charge(flat.reader.conditions.pattern_bytes);
     if !flat.is_versioned && cards::is_topology(&flat, references) {
         return cards::read(source, &graph, flat, references, findings)
             .map_err(|finding| Unreadable { finding, looks_runnable: true });
     }
     super::custom::hand_over(&mut flat, &graph, &references.handlers());
-    let mut found = std::mem::take(&mut flat.findings);
+    let mut found = std::mem::take(&mut flat.reader.findings);
     let pipeline = if flat.is_versioned {
         versioned::build(
             Source { flat: &flat, text: source, header: graph.header, importer },

@@ -128,4 +128,31 @@ mod tests {
             "`command` is not a model setting"
         );
     }
+
+    #[test]
+    fn in_any_sheet_the_last_of_the_most_specific_rules_wins() {
+        const SELECTORS: [(&str, Option<u8>); 7] = [
+            ("*", Some(0)),
+            ("BOX", Some(1)),
+            (".a", Some(2)),
+            (".B", Some(2)),
+            ("#n", Some(3)),
+            (".c", None),
+            ("#N", None),
+        ];
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..300 {
+            let rules =
+                Vec::from_iter((0..random.usize(..6)).map(|_| SELECTORS[random.usize(..SELECTORS.len())]));
+            let rule = |(n, (selector, _)): (usize, &(&str, _))| {
+                let gap = ["", " ", "\n\t", "/* } */"][random.usize(..4)];
+                format!("{selector}{gap}{{{gap}model{gap}:{gap}m{n}{gap}{}}}", [";", ""][random.usize(..2)])
+            };
+            let sheet: String = rules.iter().enumerate().map(rule).collect();
+            let winner = rules.iter().enumerate().filter_map(|(n, (_, rank))| Some(((*rank)?, n))).max();
+            let found =
+                Stylesheet::parse(&sheet).unwrap().setting(Key::Model, "n", &["a".into(), "b".into()], "box");
+            assert_eq!(found.map(|it| it.to_string()), winner.map(|(_, n)| format!("m{n}")), "{sheet}");
+        }
+    }
 }

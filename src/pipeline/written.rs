@@ -6,7 +6,7 @@ mod print;
 use std::rc::Rc;
 
 use super::Finding;
-use super::attribute::Key;
+use super::attribute::{Key, Reader};
 use super::flatten::{Flat, Gathered, flatten};
 use crate::dot::{self, Assignment, Scope, Span};
 
@@ -156,7 +156,7 @@ fn is_alias(one: &str, other: &str) -> bool {
 }
 
 impl Gathered for Attributes {
-    fn read(_: Scope, assignments: &[Assignment<'_>], _: bool, _: &mut Vec<Finding>) -> Self {
+    fn read(_: Scope, assignments: &[Assignment<'_>], _: bool, _: &mut Reader) -> Self {
         let mut attributes = Self::default();
         for Assignment { key, value } in assignments {
             let span = Some(key.span.through(value.span));

@@ -82,20 +82,6 @@ fn an_unknown_or_ambiguous_run() {
 }
 
 #[test]
-fn a_parallel_or_manager_node() {
-    let project =
-        Project::with("fan [shape=component] join [shape=tripleoctagon] start -> fan -> join -> exit");
-    project.see("attractor validate").exits(0);
-    assert_snapshot!(refused(&project, "attractor run job"), @"
-    [stderr]
-    error: `fan` is a parallel node, which this version can validate but not run
-    help: put the branches one after another
-    [exit 2]
-    ");
-    refused(project.pipeline("a [type=manager] start -> a -> exit"), "attractor run job").exits(2);
-}
-
-#[test]
 fn no_agent() {
     assert_snapshot!(refused(&Project::with("work [prompt=Go harness=api] start -> work -> exit"), "attractor run job"), @"
     [stderr]

@@ -10,6 +10,7 @@ use std::time::Duration;
 pub use table::Key;
 pub use value::duration;
 
+use super::condition::Conditions;
 use super::{Condition, Finding};
 use crate::dot::{Assignment, Scope, Span};
 use table::{definition, is_for_drawing, unknown};
@@ -18,6 +19,13 @@ use value::Value;
 /// The known attributes of one graph, node or edge. Values are shared, so defaults are cheap to copy.
 #[derive(Clone, Debug, Default)]
 pub struct Attributes(Vec<(Key, Value, Span)>);
+
+/// What is kept while one file's attributes are read.
+#[derive(Default)]
+pub struct Reader {
+    pub findings: Vec<Finding>,
+    pub conditions: Conditions,
+}
 
 macro_rules! getters {
     ($($name:ident: $variant:ident -> $result:ty;)*) => {$(
@@ -32,16 +40,19 @@ macro_rules! getters {
 
 impl Attributes {
     /// Reads each value once, where it is written, however many nodes come to share it.
-    pub fn read(scope: Scope, assignments: &[Assignment<'_>], findings: &mut Vec<Finding>) -> Self {
+    pub fn read(scope: Scope, assignments: &[Assignment<'_>], reader: &mut Reader) -> Self {
+        let Reader { findings, conditions } = reader;
         let mut attributes = Self::default();
         for Assignment { key, value } in assignments {
             let span = key.span.through(value.span);
             match definition(&key.text) {
                 Some(known) if known.scopes.contains(&scope) => {
-                    let value = known.value.read(&key.text, &value.text, span).unwrap_or_else(|finding| {
-                        findings.push(finding);
-                        Value::Invalid
-                    });
+                    let value = known.value.read(&key.text, &value.text, span, conditions).unwrap_or_else(
+                        |finding| {
+                            findings.push(finding);
+                            Value::Invalid
+                        },
+                    );
                     attributes.set(known.key, value, span);
                 }
                 _ if is_for_drawing(&key.text) => {}
@@ -52,14 +63,16 @@ impl Attributes {
     }
 
     /// The same for the versioned dialect, which has its own attributes and no aliases.
-    pub fn read_versioned(scope: Scope, assignments: &[Assignment<'_>], findings: &mut Vec<Finding>) -> Self {
+    pub fn read_versioned(scope: Scope, assignments: &[Assignment<'_>], reader: &mut Reader) -> Self {
+        let Reader { findings, conditions } = reader;
         let mut attributes = Self::default();
         for Assignment { key, value } in assignments {
             let span = key.span.through(value.span);
             match versioned::definition(scope, &key.text) {
                 Some((known, kind)) => {
-                    let value =
-                        kind.read_strictly(&key.text, &value.text, span).map_err(|it| findings.push(it));
+                    let value = kind
+                        .read_strictly(&key.text, &value.text, span, conditions)
+                        .map_err(|it| findings.push(it));
                     attributes.set(known, value.unwrap_or(Value::Invalid), span);
                 }
                 None if is_for_drawing(&key.text) => {}

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::dot::Span;
+use crate::pipeline::condition::Conditions;
 use crate::pipeline::{Condition, Finding, Rule};
 use crate::text::quoted;
 
@@ -41,24 +42,36 @@ pub enum Value {
 
 impl Type {
     /// As `read`, where an empty value is a mistake and undoes no default.
-    pub fn read_strictly(self, name: &str, written: &str, span: Span) -> Result<Value, Finding> {
+    pub fn read_strictly(
+        self,
+        name: &str,
+        written: &str,
+        span: Span,
+        conditions: &mut Conditions,
+    ) -> Result<Value, Finding> {
         if written.trim().is_empty() && !matches!(self, Self::MaybeEmpty | Self::Words(_) | Self::Condition) {
             let finding = Rule::ATTRIBUTE_VALUE.at(span, format!("{} cannot be empty", quoted(name)));
             return Err(finding.fix("give it a value, or leave it out"));
         }
-        self.read(name, written, span)
+        self.read(name, written, span, conditions)
     }
 
     /// A setting that is written inside another attribute's value.
     pub fn text(self, name: &str, written: &str) -> Result<Arc<str>, String> {
-        match self.read_strictly(name, written, Span::default()) {
+        match self.read_strictly(name, written, Span::default(), &mut Conditions::default()) {
             Ok(Value::Text(text)) => Ok(text),
             Ok(_) => Ok(written.into()),
             Err(Finding { message, fix, .. }) => Err(format!("{message} ({})", fix.unwrap_or_default())),
         }
     }
 
-    pub fn read(self, name: &str, written: &str, span: Span) -> Result<Value, Finding> {
+    pub fn read(
+        self,
+        name: &str,
+        written: &str,
+        span: Span,
+        conditions: &mut Conditions,
+    ) -> Result<Value, Finding> {
         let text = written.trim();
         if text.is_empty() && !matches!(self, Self::Words(_)) {
             return Ok(Value::Unset);
@@ -83,12 +96,12 @@ impl Type {
             Self::Duration => (duration(text).map(Value::Duration)).ok_or_else(|| {
                 invalid("a duration of up to a year, such as `250ms`, `90s`, `15m`, `2h` or `7d`")
             }),
-            Self::Condition => match Condition::parse(text) {
-                Ok(parsed) => Ok(Value::Condition(text.into(), Arc::new(parsed))),
-                Err(why) => Err(Rule::CONDITION_SYNTAX
-                    .at(span, format!("this condition does not parse: {why}"))
-                    .fix("write tests such as `outcome=success && context.count > 2`")),
-            },
+            Self::Condition => {
+                conditions.read(text).map(|(text, parsed)| Value::Condition(text, parsed)).map_err(|why| {
+                    (Rule::CONDITION_SYNTAX.at(span, format!("this condition does not parse: {why}")))
+                        .fix("write tests such as `outcome=success && context.count > 2`")
+                })
+            }
             Self::Word(words, rule) => (words.iter().find(|word| word.eq_ignore_ascii_case(text)))
                 .map(|word| Value::Text((*word).into()))
                 .ok_or_else(|| wrong(rule, &format!("one of `{}`", words.join("`, `")))),
