@@ -15,9 +15,9 @@ use crate::error;
 use crate::lint::{Diagnostic, Valid};
 use crate::local::{GivenAnswer, Order, Runs, disk};
 use crate::pipeline::written::Graph;
-use crate::pipeline::{Rule, Severity, is_built_in_type};
+use crate::pipeline::{Rule, Severity, is_built_in_type, variables};
+use crate::run::Run;
 use crate::run::handler::Step;
-use crate::run::{Manifest, Run};
 use crate::text::quoted;
 
 /// Validates, runs and resumes the pipelines of one repository. It is cheap to clone.
@@ -111,7 +111,8 @@ impl Runner {
         let (mut prepared, file) = (self.prepare(pipeline.as_ref())?, pipeline.as_ref().to_string_lossy());
         let errors = prepared.diagnose(&file, Severity::Error);
         let valid = Valid::new(prepared.loaded).ok_or_else(|| Error::invalid(&file, errors))?;
-        let is_name = |name: &str| Manifest::input(&format!("{name}=")).is_some_and(|(read, _)| read == name);
+        let is_name =
+            |name: &str| variables::assignment(&format!("{name}=")).is_some_and(|(read, _)| read == name);
         if let Some(name) = order.inputs.keys().find(|name| !is_name(name)) {
             let refusal = error::Error::new(format!("{} cannot be the name of an input", quoted(name)));
             return Err(refusal.hint("use letters, digits and `_`").into());

@@ -5,7 +5,6 @@ mod print;
 
 use std::rc::Rc;
 
-use super::Finding;
 use super::attribute::{Key, Reader};
 use super::flatten::{Flat, Gathered, flatten};
 use crate::dot::{self, Assignment, Scope, Span};

@@ -9,6 +9,8 @@ use proptest::test_runner::RngSeed;
 use super::{Conditions, Facts};
 use crate::pipeline::Outcome;
 
+type Comparison = fn(&usize, &usize) -> bool;
+
 /// A failure, where each key's value is its own length.
 struct Known;
 
@@ -28,7 +30,7 @@ impl Facts for Known {
 
 /// A text with its truth.
 fn conditions() -> impl Strategy<Value = (String, bool)> {
-    let operators: [(&str, fn(&usize, &usize) -> bool); 6] = [
+    let operators: [(&str, Comparison); 6] = [
         ("=", usize::eq),
         ("==", usize::eq),
         ("!=", usize::ne),
@@ -62,6 +64,7 @@ proptest! {
     fn it_holds_just_when_it_was_built_to_and_the_linter_never_says_otherwise((text, truth) in conditions()) {
         let (_, condition) = Conditions::default().read(&text).unwrap();
         prop_assert_eq!(condition.holds(&Known), truth);
-        prop_assert!(if truth { condition.can_hold_after(&Outcome::Fail) } else { !condition.must_hold_after(&Outcome::Fail) });
+        prop_assert!(!truth || condition.can_hold_after(&Outcome::Fail));
+        prop_assert!(truth || !condition.must_hold_after(&Outcome::Fail));
     }
 }
