@@ -31,8 +31,12 @@ impl Nest {
     pub fn title(node: &str, within: &[Self]) -> String {
         let Some(first) = within.iter().find(|nest| nest.branch.is_some()) else { return node.to_owned() };
         let mut names = vec![&*first.node];
-        names.extend(within.iter().filter_map(|nest| nest.branch.as_deref()).chain([node]));
-        names.dedup();
+        names.extend(within.iter().filter_map(|nest| nest.branch.as_deref()));
+        // The branch's own first node, or a child's node under it, already names it.
+        names.pop_if(|branch| {
+            node.strip_prefix(*branch).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        });
+        names.push(node);
         names.join(" › ")
     }
 }

@@ -149,7 +149,9 @@ impl<H: Host> Driver<'_, H> {
             let rests = self.engine.has_long_wait(Timestamp::now(), self.host.longest_wait());
             let is_idle = self.running.is_empty() && (wakes_at.is_none() || rests);
             if let Some(track) = self.gate_to_ask(is_idle) {
-                self.ask(track).await?;
+                if self.is_answered(track) || !self.engine.begin_in_place_of_waiting(Timestamp::now()) {
+                    self.ask(track).await?;
+                }
                 continue;
             }
             if is_idle {
@@ -211,10 +213,15 @@ impl<H: Host> Driver<'_, H> {
         let state = self.engine.state();
         let first = state.asking().next().filter(|_| state.status == Status::Running && self.may_begin())?;
         self.run.summary.checkpoint.state = state.clone();
-        let is_answered = |&track: &TrackId| {
-            self.run.question(self.pipeline, track).is_some_and(|it| self.host.answers_at_once(self.run, &it))
-        };
-        state.asking().map(|(track, _)| track).find(is_answered).or(is_idle.then_some(first.0))
+        state
+            .asking()
+            .map(|(track, _)| track)
+            .find(|track| self.is_answered(*track))
+            .or(is_idle.then_some(first.0))
+    }
+
+    fn is_answered(&self, track: TrackId) -> bool {
+        self.run.question(self.pipeline, track).is_some_and(|it| self.host.answers_at_once(self.run, &it))
     }
 
     /// With the steps in flight.

@@ -5,6 +5,7 @@ use insta::assert_snapshot;
 use crate::project::{Project, Run};
 
 const FORMAT_1: &str = include_str!("../../fixtures/runs/format-1.fi");
+const FORMAT_2: &str = include_str!("../../fixtures/runs/format-2.fi");
 
 fn imported(stream: &str) -> Project {
     let project = Project::plain_folder();
@@ -44,6 +45,22 @@ fn a_run_in_format_1_can_be_read_and_rewound_to_a_step_of_its_own_time() {
     let run = Run::of(&project.see("attractor resume job --json"));
     assert_eq!(run.story(), "start write test write test note (waiting: `review` needs an answer)");
     assert_eq!(project.sh(&format!("git log --format=%s {} | grep -c 'note: success'", run.branch())), "2");
+}
+
+#[test]
+fn a_run_in_format_2_resumes_in_mid_fan_out() {
+    let project = imported(FORMAT_2);
+    let waiting = Run::of(&project.see("attractor status job --json"));
+    assert_eq!(waiting.story(), "start before (waiting: `review` needs an answer, and then `inner.ask`)");
+
+    project.resume(&waiting, "--answer approve");
+    let result = project.resume(&waiting, "--answer approve").result().to_owned();
+
+    assert_eq!(project.sh(&format!("git log --format=%s main..{result}")), "Add the rest\nAdd early");
+    assert_eq!(
+        project.sh(&format!("git diff --name-only main {result} | xargs")),
+        "before child draft early late"
+    );
 }
 
 #[test]

@@ -136,7 +136,7 @@ impl Engine<'_> {
 
     /// Returns whether that changed anything.
     fn attend(&mut self, id: TrackId, now: Timestamp) -> bool {
-        let has_begun_one = self.begin_branch(id, now);
+        let has_begun_one = self.begin_branch(id, self.state.tracks.under(id).count(), now);
         if has_begun_one || self.state.tracks.under(id).next().is_some() {
             return has_begun_one;
         }

@@ -60,9 +60,21 @@ impl<'p> Engine<'p> {
         }
     }
 
+    /// For when every branch waits at a gate: begins queued ones in their places. Returns whether there were any.
+    ///
+    /// No gate is asked until those have stopped too, so no more than `max_parallel` ever run.
+    pub fn begin_in_place_of_waiting(&mut self, now: Timestamp) -> bool {
+        let nesting = self.state.tracks.iter().rev().filter(|track| track.phase == Phase::Nesting);
+        let has_begun = Vec::from_iter(nesting.map(|track| track.id))
+            .into_iter()
+            .any(|id| (0..).take_while(|&running| self.begin_branch(id, running, now)).count() > 0);
+        self.regroup(now);
+        has_begun
+    }
+
     /// Returns whether there was one to begin, and room for it.
-    pub(super) fn begin_branch(&mut self, id: TrackId, now: Timestamp) -> bool {
-        let (node, running) = (self.node(id), self.state.tracks.under(id).count());
+    pub(super) fn begin_branch(&mut self, id: TrackId, running: usize, now: Timestamp) -> bool {
+        let node = self.node(id);
         let has_room = |(fork, rules): (&Fork, &FanOut)| {
             running < rules.max_parallel && !fork.is_decided(rules.join, rules.on_error)
         };

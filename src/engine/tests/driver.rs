@@ -91,7 +91,10 @@ impl<'p> Driver<'p> {
     }
 
     fn stand_still(&mut self) {
-        if self.status() == Status::Running && self.engine.wakes_at().is_none() {
+        if self.status() == Status::Running
+            && self.engine.wakes_at().is_none()
+            && !self.engine.begin_in_place_of_waiting(self.now)
+        {
             let (gate, _) = self.engine.state().asking().next().expect("it is stuck");
             self.engine.open_gate(gate, self.now);
             self.engine.wait();

@@ -164,6 +164,11 @@ fn a_run_waits_only_when_no_branch_can_go_on_and_a_gates_time_runs_from_its_turn
 }
 
 #[test]
+fn a_branch_that_waits_at_a_gate_gives_up_its_place() {
+    assert_eq!(story(&two_gates("max_parallel=1"), ""), "work (waiting)");
+}
+
+#[test]
 fn a_rejection_in_one_branch_cancels_the_run_in_either_order_unless_the_join_can_do_without_it() {
     let (yes, no) = (Selection::Approve, Selection::RequestChanges);
     for (attributes, status) in [("", Status::Cancelled), ("join_policy=k_of_n k=2", Status::Succeeded)] {

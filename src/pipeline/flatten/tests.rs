@@ -15,7 +15,7 @@ type Reading = Vec<(String, Written)>;
 type Written = BTreeMap<String, String>;
 
 impl Gathered for Written {
-    fn read(_: Scope, assignments: &[Assignment<'_>], _: bool, _: &mut Vec<Finding>) -> Self {
+    fn read(_: Scope, assignments: &[Assignment<'_>], _: bool, _: &mut Reader) -> Self {
         assignments.iter().map(|it| (it.key.text.to_string(), it.value.text.to_string())).collect()
     }
 
