@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::{Gathered, flatten};
 use crate::dot::{self, Assignment, Scope};
-use crate::pipeline::{Finding, Sources, load};
+use crate::pipeline::attribute::Reader;
+use crate::pipeline::{Sources, load};
 use crate::render::{self, Marks};
 
 /// The graph, each node and each edge, with their attributes.
