@@ -50,6 +50,7 @@ fn json_goes_alone_to_standard_output() {
       },
       "needs_key": false,
       "gate": null,
+      "queued_gates": [],
       "cost_usd": 0.0,
       "tokens": {
         "input": 0,
@@ -59,6 +60,7 @@ fn json_goes_alone_to_standard_output() {
       "steps": [
         {
           "node": "start",
+          "branches": [],
           "outcome": "success",
           "millis": MILLIS,
           "cost_usd": 0.0,
@@ -70,6 +72,7 @@ fn json_goes_alone_to_standard_output() {
         },
         {
           "node": "step",
+          "branches": [],
           "outcome": "success",
           "millis": MILLIS,
           "cost_usd": 0.0,
@@ -81,6 +84,7 @@ fn json_goes_alone_to_standard_output() {
         },
         {
           "node": "exit",
+          "branches": [],
           "outcome": "success",
           "millis": MILLIS,
           "cost_usd": 0.0,

@@ -189,6 +189,9 @@ fn gates_in_branches_are_asked_in_turn_each_on_its_own_files_which_outlast_a_gc(
       ✓ split › docs TIME
     [stdout]
     Run job-ID is waiting: `docs_ok` needs an answer.
+    Under `split`:
+    - branch `code` is done
+    - branch `docs` waits at `docs_ok`, which is asked now
 
       Are the docs right?
         [A] Approve
