@@ -13,8 +13,7 @@ pub fn measure(lab: &Lab, scale: &Scale) {
     let [small, large] = scale.files;
     let repository = Repository::generate(lab, small);
     let sleeping = |branches| fan_out(&repository, branches, "sleep 1");
-    let [one, many] =
-        interleave(scale.rounds, [&|| sleeping(1), &|| sleeping(MANY)]).map(|runs| median(runs.into_iter()));
+    let [one, many] = interleave(scale.rounds, [&|| sleeping(1), &|| sleeping(MANY)]).map(median);
     table::print(
         &format!(
             "Branches that each sleep a second and write a file; whole runs, medians of {}.",
@@ -34,8 +33,7 @@ pub fn measure(lab: &Lab, scale: &Scale) {
             now() - began
         };
         let idle = |branches| fan_out(&repository, branches, "true");
-        let [one, many, git] = interleave(scale.rounds, [&|| idle(1), &|| idle(MANY), &with_git])
-            .map(|runs| median(runs.into_iter()));
+        let [one, many, git] = interleave(scale.rounds, [&|| idle(1), &|| idle(MANY), &with_git]).map(median);
         let each = (many - one) / (MANY - 1) as f64;
         [count(files), time(each), time(git), ratio(each, git)]
     });

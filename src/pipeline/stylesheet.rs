@@ -150,8 +150,12 @@ mod tests {
             };
             let sheet: String = rules.iter().enumerate().map(rule).collect();
             let winner = rules.iter().enumerate().filter_map(|(n, (_, rank))| Some(((*rank)?, n))).max();
-            let found =
-                Stylesheet::parse(&sheet).unwrap().setting(Key::Model, "n", &["a".into(), "b".into()], "box");
+            let found = Stylesheet::parse(&sheet, &mut BTreeSet::new()).unwrap().setting(
+                Key::Model,
+                "n",
+                &["a".into(), "b".into()],
+                "box",
+            );
             assert_eq!(found.map(|it| it.to_string()), winner.map(|(_, n)| format!("m{n}")), "{sheet}");
         }
     }
