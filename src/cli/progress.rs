@@ -81,6 +81,7 @@ impl Progress {
 impl Drop for Progress {
     fn drop(&mut self) {
         self.spinners.lock().iter().flat_map(|all| all.values()).for_each(ProgressBar::finish_and_clear);
+        let _ = self.display.clear();
     }
 }
 

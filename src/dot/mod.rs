@@ -10,3 +10,4 @@ pub use tree::{Assignment, Endpoint, Form, Graph, Scope, Span, Statement, Text};
 
 pub const MAX_BYTES: usize = 8 << 20;
 pub const MAX_NESTING: usize = 64;
+pub const MAX_EDGES: usize = 1_000_000;

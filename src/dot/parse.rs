@@ -5,7 +5,10 @@ use std::mem::take;
 
 use pest::Parser as _;
 
-use super::{Assignment, Endpoint, Form, Graph, MAX_NESTING, Scope, Span, Statement, SyntaxError, Text};
+use super::{
+    Assignment, Endpoint, Form, Graph, MAX_EDGES, MAX_NESTING, Scope, Span, Statement, SyntaxError, Text,
+};
+use crate::text::grouped;
 
 #[derive(pest_derive::Parser)]
 #[grammar = "dot/dot.pest"]
@@ -15,6 +18,7 @@ type Pair<'s> = pest::iterators::Pair<'s, Rule>;
 type Result<T> = std::result::Result<T, SyntaxError>;
 
 pub fn parse(source: &str) -> Result<Graph<'_>> {
+    check_size(source)?;
     check_nesting(source)?;
     let file = Grammar::parse(Rule::file, source).map_err(|error| SyntaxError::explain(&error, source))?;
     let mut builder = Builder::default();
@@ -45,6 +49,21 @@ pub fn parse(source: &str) -> Result<Graph<'_>> {
     }
     let is_strict = builder.unportable.iter().any(|(form, _)| *form == Form::Strict);
     Ok(Graph { header, is_strict, statements, unportable: builder.unportable })
+}
+
+/// Parsing takes some hundred bytes for each of these, so a file with millions is refused unread.
+fn check_size(source: &str) -> Result<()> {
+    for (sign, things) in [("->", "edges"), ("{", "opening braces")] {
+        if let Some((at, _)) = source.match_indices(sign).nth(MAX_EDGES) {
+            let message = format!("the graph has more than {} {things}", grouped(MAX_EDGES));
+            return Err(SyntaxError::new(
+                Span::new(at, at + sign.len()),
+                message,
+                "split it into several pipelines",
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn check_nesting(source: &str) -> Result<()> {
@@ -311,7 +330,9 @@ mod tests {
         let nested = |depth| format!("digraph {{ {} a {} }}", "{".repeat(depth), "}".repeat(depth));
         assert!(parse(&nested(MAX_NESTING)).is_ok());
         assert!(parse(&nested(MAX_NESTING + 1)).unwrap_err().message.contains("nested"));
-        assert!(parse(&nested(1_000_000)).unwrap_err().message.contains("nested"));
+        assert!(parse(&nested(900_000)).unwrap_err().message.contains("nested"));
+        assert!(parse(&nested(4_000_000)).unwrap_err().message.contains("1,000,000 opening braces"));
+        assert!(parse(&"->".repeat(MAX_EDGES + 1)).unwrap_err().message.contains("1,000,000 edges"));
         let braces = "{".repeat(100);
         assert!(parse(&format!("digraph {{ a [x=\"{braces}\"] /* {braces} */ }}")).is_ok());
     }

@@ -157,8 +157,13 @@ impl Fork {
         let all = format!("{} branch{}", self.ended.len(), if self.ended.len() == 1 { "" } else { "es" });
         let short =
             if succeeded < needed && needed > 1 { format!(", and {needed} must") } else { String::new() };
-        let why =
-            failed.first().map(|branch| format!("; in {}, {}", quoted(&branch.id), branch.conclusion.notes));
+        let why = failed.first().map(|Branch { id, conclusion: Conclusion { notes, .. }, .. }| {
+            if notes.starts_with(&quoted(id)) {
+                format!("; {notes}")
+            } else {
+                format!("; in {}, {notes}", quoted(id))
+            }
+        });
         Conclusion::new(outcome, format!("{succeeded} of {all} succeeded{short}{}", why.unwrap_or_default()))
     }
 }

@@ -30,6 +30,14 @@ impl Repo {
         Ok((Sha(merged.tree.write()?.detach()), paths))
     }
 
+    /// Where the two conflict, each file that `theirs` changed is as it has it.
+    pub fn merge_favouring_theirs(&self, [base, ours, theirs]: [Sha; 3]) -> Result<Sha> {
+        match self.merge_trees([base, ours, theirs], true)? {
+            (merged, conflicts) if conflicts.is_empty() => Ok(merged),
+            _ => self.overlay(ours, base, theirs),
+        }
+    }
+
     /// `ours`, with what `theirs` has done since `base`: its files, what it staged, and its commits after `from`.
     pub fn combine(&self, [base, ours, theirs]: [Work; 3], from: Sha, by: &Authorship) -> Result<Replayed> {
         if ours == base {

@@ -27,6 +27,7 @@ const CHECKS: &[fn(&Pipeline) -> Vec<Finding>] = &[
     flow::loop_restart,
     steps::prompt_on_llm_nodes,
     steps::diamond_edges,
+    steps::join_policy,
     steps::goal_gate_has_retry,
     steps::gate_reviewable,
     steps::default_choice,

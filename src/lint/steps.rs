@@ -1,7 +1,7 @@
 //! Rules that look at one node at a time.
 
 use crate::engine::{Choices, Selection};
-use crate::pipeline::{Finding, Kind, Node, Pipeline, Rule};
+use crate::pipeline::{FanOut, Finding, Join, Kind, Node, Pipeline, Rule};
 use crate::text::quoted;
 
 /// A finding for each node that `is_faulty`. The message follows the node's id.
@@ -37,6 +37,16 @@ pub fn diamond_edges(pipeline: &Pipeline) -> Vec<Finding> {
         |node| (node.is_diamond() || node.is_judge()) && node.edges.len() < 2,
         "is a diamond with nothing to decide",
         "give it at least two edges, or remove it",
+    )
+}
+
+pub fn join_policy(pipeline: &Pipeline) -> Vec<Finding> {
+    each(
+        pipeline,
+        Rule::JOIN_POLICY,
+        |node| matches!(node.kind, Kind::FanOut(FanOut { join: Join::AtLeast(k), .. }) if k > node.edges.len()),
+        "needs more successes than it has branches",
+        "lower `k`",
     )
 }
 

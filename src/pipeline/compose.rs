@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::files::{Document, References};
-use super::flatten::{MAX_EDGES, MAX_NODES, too_many};
+use super::flatten::{MAX_NODES, too_many};
 use super::load::{Check, read_graph};
 use super::versioned::Importer;
 use super::{Child, Finding, Kind, Manager, NodeIndex, Pipeline, Rule};
-use crate::dot::Span;
+use crate::dot::{MAX_EDGES, Span};
 use crate::text::quoted;
 
 /// The graph in `document`, which is named at `span`. Its findings and its nodes point into that file.
@@ -121,10 +121,13 @@ impl Pipeline {
     fn adopt(&mut self, manager: NodeIndex, mut child: Self, span: Span) -> Result<(), Finding> {
         let (start, own) = (child.starts().next(), child.children.len());
         child.nodes.iter_mut().for_each(|node| node.child = node.child.or(Some(own)));
+        // Their values come from the context, where a default is only the last resort.
+        child.inputs.iter().for_each(|input| drop(child.variables.remove(&input.name)));
         child.children.push(Child {
             goal: Arc::clone(&child.goal),
             folder: None,
             variables: std::mem::take(&mut child.variables),
+            inputs: std::mem::take(&mut child.inputs),
             default_max_retries: child.default_max_retries,
             retry_targets: std::mem::take(&mut child.retry_targets),
         });

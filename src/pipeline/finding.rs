@@ -48,7 +48,7 @@ rules! {
     SETTINGS "settings" Error "The settings have known keys and good values, and leave few enough graphs to read.";
     TYPE_KNOWN "type_known" Warning "A node's `type` is one that exists.";
     FIDELITY_VALID "fidelity_valid" Warning "A `fidelity` is one of the six modes.";
-    JOIN_POLICY "join_policy" Warning "`join_policy`, `error_policy` and `merge` have values that exist.";
+    JOIN_POLICY "join_policy" Warning "A fan-out's policies exist, can be met, and are set where they have an effect.";
     RETRY_TARGET_EXISTS "retry_target_exists" Warning "Retry targets name nodes.";
     GOAL_GATE_HAS_RETRY "goal_gate_has_retry" Warning "A goal gate has somewhere to go when it is unmet.";
     GOAL_GATE_SKIPPABLE "goal_gate_skippable" Warning "No path reaches an exit around a goal gate.";

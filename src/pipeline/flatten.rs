@@ -8,11 +8,10 @@ use std::rc::Rc;
 
 use super::attribute::{Attributes, Key, Reader};
 use super::{Custom, Finding, Rule};
-use crate::dot::{Assignment, Endpoint, Graph, Scope, Span, Statement, Text};
+use crate::dot::{Assignment, Endpoint, Graph, MAX_EDGES, Scope, Span, Statement, Text};
 use crate::text::{grouped, quoted};
 
 pub(super) const MAX_NODES: usize = 100_000;
-pub(super) const MAX_EDGES: usize = 1_000_000;
 
 /// What the attributes of one graph, node or edge are read into.
 pub trait Gathered: Clone + Default {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::declared::Input;
 use super::files::Document;
 use super::{Agent, Condition, NodeIndex};
 use crate::dot::Span;
@@ -68,6 +69,7 @@ pub struct Child {
     /// Where its steps run, from the worktree's root.
     pub folder: Option<Arc<str>>,
     pub variables: BTreeMap<String, String>,
+    pub inputs: Vec<Input>,
     pub default_max_retries: u32,
     pub retry_targets: Vec<NodeIndex>,
 }

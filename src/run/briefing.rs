@@ -97,6 +97,10 @@ impl Run {
         ];
         let as_variable = |name: &str| format!("INPUT_{}", name.to_uppercase().replace(['.', '-'], "_"));
         own.extend(manifest.inputs.iter().map(|(name, value)| (as_variable(name), value.clone())));
+        let of_child = self.child_at(track).into_iter().flat_map(|child| &child.inputs);
+        own.extend(
+            of_child.filter_map(|it| Some((as_variable(&it.name), track.context.text(&it.name)?.into()))),
+        );
         if let Some(Agent { settings, .. }) = node.agent() {
             let chosen = [
                 ("HARNESS", &settings.harness, ""),

@@ -101,6 +101,15 @@ impl Checkpoint {
         }
     }
 
+    /// The paths that the lane in view has changed since it was forked, and has not committed.
+    pub(super) fn uncommitted_in_lane(&self, repo: &Repo) -> Result<Vec<String>> {
+        let Some(base) = self.lanes.base_of(self.lanes.in_view) else { return Ok(Vec::new()) };
+        let changed = BTreeSet::from_iter(repo.changed_paths(base.work.files, self.work.files, &[])?);
+        let mut paths = repo.changed_paths(repo.files_at(self.work.head)?, self.work.files, &[])?;
+        paths.retain(|path| changed.contains(path));
+        Ok(paths)
+    }
+
     /// Forgets a lane. If it was a scratch, its commits go to the lane that it came from, which is then in view.
     pub(super) fn close_lane(&mut self, repo: &Repo, id: LaneId) -> Result<()> {
         let (Some(closed), Some(Forked { from, base, is_scratch })) =
@@ -114,7 +123,11 @@ impl Checkpoint {
         let was_due = self.lanes.due_to_publish.remove(&id);
         if is_scratch && closed.work.head != base.work.head && self.lanes.in_view == from {
             let committed = repo.work_at(closed.work.head)?;
-            let files = repo.overlay(self.work.files, repo.files_at(base.work.head)?, committed.files)?;
+            let files = repo.merge_favouring_theirs([
+                repo.files_at(base.work.head)?,
+                self.work.files,
+                committed.files,
+            ])?;
             self.set_lane_in_view(Lane { work: Work { files, ..committed }, footing: closed.footing });
             self.lanes.due_to_publish.extend(was_due.then_some(from));
         }

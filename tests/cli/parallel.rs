@@ -95,6 +95,62 @@ fn a_conflict_names_its_files_loses_nothing_and_is_resumed_on_top_of_the_rest() 
 }
 
 #[test]
+fn a_conflict_inside_a_branch_holds_the_run_instead_of_dropping_that_branch() {
+    for inner_join in [
+        "in [shape=tripleoctagon] in -> join; inner -> a -> in; inner -> b -> in",
+        "inner -> a -> join; inner -> b -> join",
+    ] {
+        let rest = format!(
+            r#"node [shape=parallelogram, tool_command="echo $ATTRACTOR_NODE_ID >>x"]
+            inner [shape=component] split -> inner; {inner_join}; {SAVE}"#
+        );
+        let project = branches("", &[("c", "echo c >y")], &rest);
+        let held = project.run("");
+        assert!(
+            held.story().starts_with("start (held") && held.story().contains("conflict in `x`"),
+            "{}",
+            held.story()
+        );
+        let result = project.resume(&held, "").result().to_owned();
+        assert_eq!(project.sh(&format!("git show {result}:x {result}:y | xargs")), "a b c");
+    }
+}
+
+#[test]
+fn a_success_without_one_of_its_branches_says_so() {
+    let project = branches("", &[("a", "true"), ("b", "false")], "join -> exit");
+    let story = "start split join exit (succeeded: a branch of `split` failed, and its work was left out)";
+    assert_eq!(project.run("").story(), story);
+}
+
+#[test]
+fn a_policy_that_cannot_work_is_warned_of() {
+    let project = branches(
+        "join_policy=k_of_n k=2 quorum_ratio=1",
+        &[("a", "true")],
+        "join [join_policy=quorum] join -> exit",
+    );
+    let found = project.sh("attractor validate | grep ^warning");
+    assert_snapshot!(found, @r"
+    warning[join_policy]: `split` needs more successes than it has branches
+    warning[join_policy]: `quorum_ratio` has no effect here
+    warning[join_policy]: `join_policy` has no effect here
+    ");
+}
+
+#[test]
+fn a_versioned_child_takes_its_inputs_from_the_context_or_its_defaults() {
+    let project = Project::with(r#"m [shape=house, stack.child_dotfile="child.part"] start -> m -> exit"#);
+    let child = r#"digraph { version="1" entry=t inputs="who, how" defaults="how=kindly"
+        t [prompt="Greet $who $how"] done [outcome=success] no [outcome=failed]
+        t -> done [condition="how=kindly"] t -> no }"#;
+    let agent = project.write(".attractor/child.part", child).agent("echo $ATTRACTOR_INPUT_HOW | tee ~/how");
+    assert!(project.run(agent).story().contains(".attractor/child.part:1 needs the input `who`"));
+    assert_eq!(project.run(&format!("{agent} --input who=Ada")).story(), "start m exit (succeeded)");
+    assert_eq!(project.sh("head -1 ~/prompt-1; cat ~/how"), "Greet Ada kindly\nkindly");
+}
+
+#[test]
 fn the_work_of_a_failed_or_stopped_branch_is_not_merged_and_not_lost() {
     let project = branches(
         "join_policy=first_success",
@@ -372,14 +428,16 @@ fn a_scratch_worktree_gives_back_only_its_commits() {
     project.write(
         ".attractor/job.dot",
         r#"digraph { version="1" entry=before
-        before [script="touch mine; echo '{\"n\": 1}'", facts="n:number"]
+        before [script="touch mine; seq 9 >>README; git commit -qam Lines; sed -i s/9/mine/ README; echo '{\"n\": 1}'", facts="n:number"]
         enter [action=create] leave [action=remove] done [outcome=success]
-        try [script="rm mine; touch kept; echo litter >litter; git add kept; git commit -qm Kept; echo '{\"n\": 2}'", facts="n:number"]
+        try [script="rm mine; git checkout README; sed -i s/hello/kept/ README; git add README; touch kept; echo litter >litter; git add kept; git commit -qm Kept; echo '{\"n\": 2}'", facts="n:number"]
         look [script="echo '{\"files\": \"'$(ls)'\"}'", facts="files:text"]
         before -> enter -> try -> leave -> look -> done }"#,
     );
     let run = project.run("");
     assert_eq!(run.context("files"), "README kept mine");
-    assert_eq!(project.sh(&format!("git log --format=%s main..{}", run.result())), "Kept");
+    assert_eq!(project.sh(&format!("git log --format=%s main..{}", run.result())), "Kept\nLines");
+    assert_eq!(project.sh(&format!("git show {}:README | xargs", run.branch())), "kept 1 2 3 4 5 6 7 8 mine");
+    assert!(project.sh("attractor status job").contains("left behind, as uncommitted: `litter`"));
     assert!(is_kept(&project, &run, "litter"));
 }

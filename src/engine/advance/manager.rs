@@ -8,7 +8,7 @@ use crate::engine::route::Situation;
 use crate::engine::state::Verdict;
 use crate::engine::{Attempt, Context, Feedback, Phase, Track, TrackId};
 use crate::pipeline::{Kind, Manager, Outcome};
-use crate::text::quoted;
+use crate::text::{counted, quoted};
 
 impl<'p> Engine<'p> {
     fn manager(&self, id: TrackId) -> Option<&'p Manager> {
@@ -28,6 +28,7 @@ impl<'p> Engine<'p> {
             Some(start) => {
                 let child = self.nest(id, None);
                 self.place(child, start, now);
+                self.give_inputs(child);
                 self.steer(id);
             }
             None if self.is_simulated() => self.decide(id, Conclusion::new(Outcome::Success, "")),
@@ -39,6 +40,25 @@ impl<'p> Engine<'p> {
                     id,
                     Conclusion::new(Outcome::Fail, format!("{why}, and its stop condition is not met")),
                 );
+            }
+        }
+    }
+
+    /// A child's inputs are the values of those names in its context, or else their defaults.
+    fn give_inputs(&mut self, child: TrackId) {
+        for input in self.pipeline.child_of(self.node(child)).iter().flat_map(|graph| &graph.inputs) {
+            let context = &mut self.state.tracks[child].context;
+            match (context.text(&input.name), &input.default) {
+                (Some(_), _) => {}
+                (None, Some(default)) => context.set(&input.name, default.as_str()),
+                (None, None) => {
+                    let why = format!(
+                        "{} needs the input {}, and nothing has set it",
+                        input.place,
+                        quoted(&input.name)
+                    );
+                    return self.end_nested(child, Conclusion::new(Outcome::Fail, why));
+                }
             }
         }
     }
@@ -90,7 +110,10 @@ impl<'p> Engine<'p> {
         watch.cycles += 1;
         watch.next_cycle = manager.poll_interval.map(|wait| later(now, wait));
         if watch.cycles >= manager.max_cycles && is_running {
-            let why = format!("its child had not ended after {} cycles (manager.max_cycles)", watch.cycles);
+            let why = format!(
+                "its child had not ended after {} (manager.max_cycles)",
+                counted(watch.cycles as usize, "cycle")
+            );
             self.decide(id, Conclusion::new(Outcome::Fail, why));
         }
         self.steer(id);

@@ -186,7 +186,9 @@ impl<'p> Engine<'p> {
         let reason = format!("it ended at {}{said}", quoted(&exit.id));
         match exit.ending {
             Ending::Success => {
-                self.end(id, Status::Succeeded, self.skipped_goals(exit).or_else(|| self.starved_node(id)))
+                let caveats = [self.skipped_goals(exit), self.starved_node(id), self.partial_fan_outs()];
+                let caveats = caveats.into_iter().flatten().reduce(|all, next| format!("{all}; {next}"));
+                self.end(id, Status::Succeeded, caveats);
             }
             Ending::Aborted => self.end(id, Status::Cancelled, Some(reason)),
             // The exit would only fail again, so a resume goes back to the step before it.
@@ -197,6 +199,11 @@ impl<'p> Engine<'p> {
     /// Fails the run, leaving the track at the node that a resume should repeat.
     pub(super) fn fail(&mut self, id: TrackId, repeat: NodeIndex, reason: String) {
         let repeat = self.node_to_repeat(id, repeat);
+        if id != MAIN && self.is_in_conflict(id) {
+            // Ending the branch or child would drop work that has succeeded, and the run might not even fail.
+            self.place(id, repeat, Timestamp::MIN);
+            return self.hold(id, reason);
+        }
         let track = &mut self.state.tracks[id];
         (track.node, track.visit) = (self.pipeline.nodes[repeat].id.clone(), self.tallies[repeat].visits);
         self.end(id, Status::Failed, Some(reason));

@@ -13,7 +13,7 @@ use crate::engine::route::Situation;
 use crate::engine::track::Arrival;
 use crate::engine::{Attempt, Branch, Context, Fork, Phase, Track, TrackId};
 use crate::pipeline::{Edge, Ending, FanOut, Join, Kind, Meaning, NodeId, NodeIndex, Outcome};
-use crate::text::quoted;
+use crate::text::{listed, quoted};
 
 /// A merge that is due.
 pub struct Merge<'a> {
@@ -235,6 +235,23 @@ impl<'p> Engine<'p> {
         fork.stage = Stage::Spent;
     }
 
+    /// Whether the track's last merge left out a branch that had succeeded.
+    pub(super) fn is_in_conflict(&self, id: TrackId) -> bool {
+        self.fork(id).is_some_and(|(fork, rules)| {
+            fork.stage == Stage::Spent
+                && fork.verdict(rules.join, rules.on_error).outcome.meets_goal()
+                && fork.ended.iter().any(|branch| branch.is_merged)
+        })
+    }
+
+    /// Names the fan-outs that went on without a branch, so that a success is not taken for a whole one.
+    pub(super) fn partial_fan_outs(&self) -> Option<String> {
+        let fan_outs = self.pipeline.all(|node| matches!(node.kind, Kind::FanOut(_)));
+        let partial = fan_outs.filter(|&index| self.tallies[index].latest == Some(Outcome::PartialSuccess));
+        let names = listed(partial.map(|index| &*self.pipeline.nodes[index].id), 3);
+        (!names.is_empty()).then(|| format!("a branch of {names} failed, and its work was left out"))
+    }
+
     /// Where the track goes once its branches have been joined.
     fn after_branches(&self, id: TrackId) -> Option<NodeIndex> {
         let fork = self.state.tracks[id].fork.as_ref()?;
@@ -248,7 +265,10 @@ impl<'p> Engine<'p> {
         let (node, has_failed) = (self.node(id), !attempt.verdict.outcome.meets_goal());
         let takes_failure = |&join: &NodeIndex| {
             let join = &self.pipeline.nodes[join];
-            node.retry_targets.is_empty() && (join.is_diamond() || matches!(join.kind, Kind::FanIn(_)))
+            let ends_the_branch = self.is_in_conflict(id) && self.stops_at(id, &join.id);
+            !ends_the_branch
+                && node.retry_targets.is_empty()
+                && (join.is_diamond() || matches!(join.kind, Kind::FanIn(_)))
         };
         let handler = node.edges.iter().find(|edge| edge.prefers(&Outcome::Fail, &Outcome::Success));
         let target = match has_failed && !node.continues_on_failure {

@@ -125,10 +125,7 @@ fn a_failed_join_is_resumed_with_only_the_branches_that_failed() {
     let pipeline = pipeline(&three("join_policy=k_of_n k=3"));
     let mut run = Driver::new(&pipeline);
     assert_eq!(run.play("b: crash").story(), "a b c split join (failed)");
-    assert_eq!(
-        run.reason(),
-        "`join` failed: 2 of 3 branches succeeded, and 3 must; in `b`, `b` failed: it crashed"
-    );
+    assert_eq!(run.reason(), "`join` failed: 2 of 3 branches succeeded, and 3 must; `b` failed: it crashed");
     assert_eq!(run.resume().play("").story(), "a b c split join b split join exit (succeeded)");
 }
 

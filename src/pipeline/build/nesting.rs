@@ -19,6 +19,11 @@ impl Builder<'_, '_> {
         if ratio <= 0.0 || ratio > 1.0 {
             self.refuse(attributes, Key::QuorumRatio, &ratio.to_string(), "a share above 0 and up to 1");
         }
+        for (key, policy) in [(Key::K, "k_of_n"), (Key::QuorumRatio, "quorum")] {
+            if !attributes.is_word(Key::JoinPolicy, policy) {
+                self.warn_if_idle(attributes, key, format!("add `join_policy={policy}`"));
+            }
+        }
         FanOut {
             join: match attributes.text(Key::JoinPolicy).as_deref() {
                 Some("first_success") => Join::FirstSuccess,
@@ -37,6 +42,9 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn fan_in(&mut self, node: &FlatNode<'_>, prompt: Option<Arc<str>>) -> FanIn {
+        for key in [Key::JoinPolicy, Key::ErrorPolicy, Key::K, Key::QuorumRatio] {
+            self.warn_if_idle(&node.attributes, key, "move it to the fan-out".into());
+        }
         FanIn {
             judge: prompt.is_some().then(|| self.agent(node, prompt, false)),
             keeps_best: node.attributes.is_word(Key::Merge, "best"),
@@ -72,6 +80,11 @@ impl Builder<'_, '_> {
             max_cycles: own.count(Key::MaxCycles).unwrap_or(1000),
             stop_condition: own.condition(Key::StopCondition).map(|(_, parsed)| parsed),
         }
+    }
+
+    fn warn_if_idle(&mut self, attributes: &Attributes, key: Key, fix: String) {
+        let idle = |span| Rule::JOIN_POLICY.at(span, format!("`{}` has no effect here", key.name())).fix(fix);
+        self.findings.extend(attributes.span(key).map(idle));
     }
 
     fn refuse(&mut self, attributes: &Attributes, key: Key, written: &str, wanted: &str) {

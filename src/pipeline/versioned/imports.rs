@@ -6,11 +6,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::layers::{Importer, Layers};
-use crate::dot::Span;
+use crate::dot::{MAX_EDGES, Span};
 use crate::pipeline::attribute::Key;
 use crate::pipeline::compose::imported_graph;
 use crate::pipeline::files::References;
-use crate::pipeline::flatten::{Flat, FlatEdge, MAX_EDGES, too_many};
+use crate::pipeline::flatten::{Flat, FlatEdge, too_many};
 use crate::pipeline::{
     Edge, Ending, Field, Finding, Input, Kind, Node, NodeIndex, Pipeline, Rule, variables,
 };

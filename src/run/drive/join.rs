@@ -81,6 +81,10 @@ impl<H: Host> Driver<'_, H> {
             };
             sections.push(format!("### `{}`: {}\n\n{changes}", branch.id, branch.conclusion.outcome));
         }
+        for (branch, paths) in &plan.merged.conflicts {
+            let paths = listed(paths.iter().map(String::as_str), MOST_NAMED);
+            sections.push(format!("`{branch}` conflicts with the others in {paths}."));
+        }
         let choice = "add `\"best_id\": \"ID\"` to the JSON object that ends your reply";
         sections.push(match plan.is_clean_merge() {
             true => format!("Your folder holds the successful branches' changes together. To keep only one branch's, {choice}."),

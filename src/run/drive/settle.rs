@@ -8,10 +8,10 @@ use super::{Driver, Finished, Running};
 use crate::engine::{MAIN, Report, Selection, TrackId};
 use crate::error::{Error, Result};
 use crate::git::{Thoroughness, Work};
-use crate::pipeline::{Commit, Ending, Kind, Outcome};
+use crate::pipeline::{Commit, Ending, Kind, Outcome, WorktreeAction};
 use crate::run::stored::Transcript;
 use crate::run::{Event, Host, Reply};
-use crate::text::{counted, one_line};
+use crate::text::{counted, listed, one_line};
 
 impl<H: Host> Driver<'_, H> {
     /// Takes up a job that has ended.
@@ -59,6 +59,15 @@ impl<H: Host> Driver<'_, H> {
                 lanes.due_to_publish.extend(step.publishes.then_some(lanes.in_view()));
             }
             Kind::Probe(probes) if is_real => report = self.run.probe(self.repo, self.host, probes).await?,
+            Kind::Worktree(WorktreeAction::Remove) if !report.broke => {
+                let paths = self.run.checkpoint.uncommitted_in_lane(self.repo)?;
+                if !paths.is_empty() {
+                    report.notes = format!(
+                        "left behind, as uncommitted: {}",
+                        listed(paths.iter().map(String::as_str), 3)
+                    );
+                }
+            }
             Kind::Report if is_real => report = self.report(track).await?,
             Kind::FanOut(_) | Kind::FanIn(_) => {
                 report = self.join(track, self.runs_a_program(track).then_some(report))?
