@@ -15,7 +15,7 @@ use super::policy::{self, Verdict};
 use crate::error::{Error, Result};
 use crate::text::elapsed;
 
-const CACHE_BYTES: usize = 16 << 20;
+const CACHE_BYTES: usize = 8 << 20;
 /// Enough for a request to arrive.
 const REQUEST_LIFE: Duration = Duration::from_mins(1);
 /// GitHub may refuse a new token until all of its servers have heard of it.

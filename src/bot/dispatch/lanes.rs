@@ -8,11 +8,11 @@ use std::time::Duration;
 use tokio::sync::{Semaphore, watch};
 
 /// A look makes about three requests at once, and GitHub allows 100.
-const QUICK: usize = 8;
+const QUICK: usize = 6;
 const SLOW: usize = 24;
 const SLOW_AFTER: Duration = Duration::from_secs(10);
-/// In a burst, looks would start runs faster than they end, and each takes memory.
-const MOST_STARTING: usize = 16;
+/// In a burst, looks would start runs faster than they end, and each takes about 2 MB.
+const MOST_STARTING: usize = 8;
 
 pub struct Lanes {
     quick: Semaphore,
