@@ -73,7 +73,11 @@ fn cases() -> [(&'static str, Files); 14] {
         ),
         (
             "40 MiB of prompt files",
-            [graph(each(40, |n| format!("a{n} [prompt=\"@{n}.md\"]\n"))), prompts.collect()].concat(),
+            [
+                graph(each(40, |n| format!("a{n} [prompt=\"@{n}.md\"] start -> a{n} -> exit\n"))),
+                prompts.collect(),
+            ]
+            .concat(),
         ),
         ("Imports 100 deep", imports(100, 1)),
         ("Imports that double 60 times", imports(60, 2)),
