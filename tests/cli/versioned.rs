@@ -187,5 +187,11 @@ fn a_branch_may_be_an_import_and_may_give_up() {
         )));
         format!("{} {}", run.story(), run.context("diff.files"))
     });
-    assert_eq!(stories, ["a join look done (succeeded) 2", "a join look done (succeeded) 1"]);
+    assert_eq!(
+        stories,
+        [
+            "a join look done (succeeded) 2",
+            "a join look done (succeeded: a branch of `a` failed, and its work was left out) 1"
+        ]
+    );
 }
