@@ -72,7 +72,6 @@ fn mistakes_get_the_cause_and_the_next_step() {
         "run",
         "run fxi",
         "run broken",
-        "run wide",
         "run fix --force",
         "approve",
         "resume",

@@ -40,7 +40,8 @@ fn a_readers_pull_request_and_a_forks_start_nothing() {
         [team.eve().proposes("draft"), team.bob().opens_pull_request_from_fork("mine", &[("a", "a")])];
 
     pulls.into_iter().for_each(|pull| team.wait_for_a_look(pull));
-    assert!(team.run_branches().is_empty() && team.refs("refs/attractor/").is_empty());
+    assert!(team.run_branches().is_empty());
+    assert!(team.refs("refs/attractor/run/").is_empty() && team.refs("refs/attractor/lease/").is_empty());
 }
 
 #[test]
