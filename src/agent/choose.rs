@@ -233,11 +233,17 @@ fn is_on_path(name: &str) -> bool {
 
 impl Assignment {
     /// What a step is told of the harness that was chosen, and of the settings that came with the choice.
-    pub fn variables(&self) -> impl Iterator<Item = (String, OsString)> {
+    pub fn variables(&self, written: &ModelSettings) -> [(String, OsString); 3] {
         let (harness, Request { model, effort, .. }) =
             (self.agent.harness().map(|known| known.name), &self.request);
-        let chosen = [("HARNESS", harness), ("MODEL", model.as_deref()), ("EFFORT", effort.as_deref())];
-        chosen.into_iter().filter_map(|(name, value)| Some((format!("ATTRACTOR_{name}"), value?.into())))
+        let variable = |name: &str, chosen: Option<&str>, written: Option<&str>, usual: &str| {
+            (format!("ATTRACTOR_{name}"), chosen.or(written).unwrap_or(usual).into())
+        };
+        [
+            variable("HARNESS", harness, written.harness.as_deref(), ""),
+            variable("MODEL", model.as_deref(), written.model.as_deref(), ""),
+            variable("EFFORT", effort.as_deref(), written.effort.as_deref(), "high"),
+        ]
     }
 }
 

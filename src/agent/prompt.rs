@@ -19,10 +19,8 @@ pub struct Briefing<'a> {
     /// The last steps that printed anything, and the end of that.
     pub outputs: Vec<(&'a str, &'a str)>,
     pub feedback: Option<&'a Feedback>,
-    /// Whole sections, on what came along a topology's edges.
-    pub hand_offs: Vec<String>,
-    /// Whole sections, on the run's source.
-    pub source: Vec<String>,
+    /// Each with its heading: on what came along a topology's edges, the run's source, and branches to merge.
+    pub sections: Vec<String>,
 }
 
 pub fn for_task(task: &str, briefing: &Briefing<'_>, expectation: &Expectation<'_>) -> String {
@@ -57,14 +55,14 @@ pub fn with_reminder(prompt: &str, reply: &str, lack: &Lack) -> String {
 }
 
 fn compose(task: &str, briefing: &Briefing<'_>, ending: &str) -> String {
-    let Briefing { goal, run, history, values, tool_calls, outputs, feedback, hand_offs, source } = briefing;
+    let Briefing { goal, run, history, values, tool_calls, outputs, feedback, sections } = briefing;
     let list = |title, lines: &[String]| {
         (!lines.is_empty()).then(|| format!("## {title}\n\n- {}", lines.join("\n- ")))
     };
     let outputs = outputs
         .iter()
         .map(|(node, output)| format!("## The end of what `{node}` said\n\n{}", fenced("", output)));
-    let sections = [
+    let parts = [
         Some(task.trim().to_owned()),
         (!task.contains(goal)).then(|| format!("## The goal of this run\n\n{goal}")),
         run.map(|id| format!("This is run `{id}`.")),
@@ -76,11 +74,10 @@ fn compose(task: &str, briefing: &Briefing<'_>, ending: &str) -> String {
             true => format!("## Guidance from `{by}`, the step that supervises this work\n\n{text}"),
             false => format!("## Feedback from {by}, who reviewed the work\n\n{text}"),
         }),
-        (!hand_offs.is_empty()).then(|| hand_offs.join("\n\n")),
-        (!source.is_empty()).then(|| source.join("\n\n")),
+        (!sections.is_empty()).then(|| sections.join("\n\n")),
         Some(ending.to_owned()),
     ];
-    sections.into_iter().flatten().collect::<Vec<_>>().join("\n\n") + "\n"
+    parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n") + "\n"
 }
 
 fn how_to_give(outputs: &[Wanted<'_>]) -> String {

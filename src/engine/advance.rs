@@ -1,81 +1,38 @@
 //! Moves a run's state forward: steps begin, report and retry.
 
 mod answer;
+mod branches;
 mod cross;
 mod dataflow;
 mod intervene;
+mod join;
 mod manager;
 mod nesting;
 mod onward;
-mod parallel;
 mod rest;
+mod retry;
+mod simulate;
 mod work;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
+pub use join::Merge;
 pub use nesting::News;
-pub use parallel::Merge;
 
-use super::caps::{self, Spent, Tokens};
+use super::caps::{self, Spent};
 use super::joins::MOST_NESTING;
 use super::nest::Stage;
-use super::paths::{decided_edges, distances_to};
-use super::state::Verdict;
 use super::track::Tracks;
-use super::{Attempt, Context, Inputs, MAIN, Phase, State, Status, Track, TrackId};
+use super::{Attempt, Context, Inputs, MAIN, Phase, Report, State, Status, Track, TrackId};
 use crate::error::{Error, Result};
-use crate::pipeline::{Ending, Kind, Node, NodeIndex, Outcome, Pipeline};
-use crate::text::quoted;
+use crate::pipeline::{Declared, Kind, Node, NodeIndex, Outcome, Pipeline};
 
 const RESTART_COUNT: &str = "internal.loop_restart_count";
 const RETRY_COUNT: &str = "internal.retry_count.";
 /// A step states its own cost, and a sum that overflowed could not be stored.
 const GREATEST_COST: f64 = 1e6;
-/// For passing trouble, unless the node says otherwise.
-const LEAST_RETRIES: u32 = 2;
-
-/// What a step says when it ends.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Report {
-    pub verdict: Verdict,
-    pub updates: Context,
-    pub notes: String,
-    pub cost_usd: f64,
-    pub tokens: Tokens,
-    pub harness: Option<String>,
-    /// It crashed, ran out of time or gave no verdict, as opposed to reporting a failure.
-    pub broke: bool,
-    pub trouble: Option<Trouble>,
-    pub changed_files: bool,
-}
-
-/// A breakdown that says nothing of the work, and so is not handled as a failure is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Trouble {
-    /// It is retried, even where the node does not ask for that.
-    Passing,
-    /// It left undone what it was asked for. It is asked once more.
-    Unfinished,
-    /// It would only happen again, so it is not retried.
-    Lasting,
-    /// It holds the run: no edge of the pipeline can replace a key or pay a bill.
-    NeedsPerson,
-    /// It holds the run at the cap that stopped it.
-    OverBudget,
-}
-
-impl Report {
-    pub fn success(notes: impl Into<String>) -> Self {
-        Self { notes: notes.into(), ..Self::default() }
-    }
-
-    pub fn broken(why: impl Into<String>) -> Self {
-        let verdict = Verdict { outcome: Outcome::Fail, ..Verdict::default() };
-        Self { verdict, notes: why.into(), broke: true, ..Self::default() }
-    }
-}
 
 /// The sum of one node's attempts.
 #[derive(Clone, Default)]
@@ -89,6 +46,7 @@ pub struct Engine<'p> {
     pipeline: &'p Pipeline,
     state: State,
     tallies: Vec<Tally>,
+    declared: Declared<'p>,
     /// In a simulation, how far each node is from an exit. One that does not succeed is farther than any node.
     exit_distances: Option<Vec<Option<usize>>>,
     news: Vec<News>,
@@ -100,10 +58,9 @@ impl<'p> Engine<'p> {
         let start = pipeline.starts().next().ok_or_else(|| Error::new("the pipeline has no start node"))?;
         let node = &pipeline.nodes[start].id;
         let mut context = Context::default();
-        pipeline
-            .variables
-            .iter()
-            .for_each(|(name, value)| context.set(format!("graph.{name}"), value.as_str()));
+        for (name, value) in &pipeline.variables {
+            context.set(format!("graph.{name}"), value.as_str());
+        }
         inputs.iter().for_each(|(name, value)| context.set(name, value.as_str()));
         context.set("graph.goal", goal);
         context.set(RESTART_COUNT, 0);
@@ -133,25 +90,13 @@ impl<'p> Engine<'p> {
             return Err(Error::new("the run's checkpoint does not fit its pipeline").hint("start a new run"));
         }
         let tallies = vec![Tally::default(); pipeline.nodes.len()];
-        let mut engine = Self { pipeline, state, tallies, exit_distances: None, news: Vec::new() };
+        let declared = Declared::of(pipeline.nodes.iter().flat_map(|node| &node.yields));
+        let mut engine = Self { pipeline, state, tallies, declared, exit_distances: None, news: Vec::new() };
         history.for_each(|attempt| engine.count(attempt));
         for (node, usd) in engine.state.lost_usd.clone() {
             engine.count_money(&node, usd);
         }
         Ok(engine)
-    }
-
-    /// From now on, head for an exit wherever routing is stuck or a node is visited again.
-    pub fn simulate(&mut self) {
-        let (pipeline, far) = (self.pipeline, self.pipeline.nodes.len());
-        let good = pipeline.all(|node| node.is_exit() && node.ending == Ending::Success);
-        let both =
-            distances_to(pipeline, good).into_iter().zip(distances_to(pipeline, pipeline.all(Node::is_exit)));
-        self.exit_distances = Some(both.map(|(to_good, to_any)| to_good.or(Some(far + to_any?))).collect());
-    }
-
-    fn is_simulated(&self) -> bool {
-        self.exit_distances.is_some()
     }
 
     pub fn state(&self) -> &State {
@@ -172,9 +117,7 @@ impl<'p> Engine<'p> {
     pub fn begin_ready(&mut self, now: Timestamp) -> Vec<TrackId> {
         let mut begun = Vec::new();
         for id in self.state.tracks.ids() {
-            let phase = self.state.tracks[id].phase;
-            let is_due =
-                matches!(phase, Phase::Ready { not_before } if not_before.is_none_or(|time| time <= now));
+            let is_due = self.state.tracks[id].phase.due_at().is_some_and(|time| time <= now);
             if is_due && self.state.status == Status::Running {
                 self.begin(id, now);
                 begun.extend((self.state.tracks[id].phase == Phase::Working).then_some(id));
@@ -191,8 +134,8 @@ impl<'p> Engine<'p> {
             self.state.tracks[id].phase = Phase::Working;
             return;
         }
-        let node_usd = self.tallies[self.index(&node.id)].usd;
-        if let Some(met) = caps::first_met(self.pipeline.caps, &self.state, track, node, node_usd) {
+        if let Some(met) = caps::first_met(self.pipeline.caps, &self.state, track, node, self.spent_on(node))
+        {
             self.hold(id, met.reason(self.pipeline));
             self.state.met_cap = Some(met.cap);
             return;
@@ -208,15 +151,6 @@ impl<'p> Engine<'p> {
             Kind::Manager(manager) if may_nest => self.begin_child(id, manager, now),
             _ => track.phase = Phase::Working,
         }
-    }
-
-    /// When the next track that is biding its time becomes ready.
-    pub fn wakes_at(&self) -> Option<Timestamp> {
-        let times = self.state.tracks.iter().filter_map(|track| match track.phase {
-            Phase::Ready { not_before } => Some(not_before.unwrap_or(Timestamp::MIN)),
-            _ => None,
-        });
-        times.min().filter(|_| self.state.status == Status::Running)
     }
 
     /// Takes a step's report. `jitter`, from 0 to 1, spreads a retry's delay.
@@ -237,64 +171,6 @@ impl<'p> Engine<'p> {
     fn after_step(&mut self, id: TrackId, attempt: &Attempt, now: Timestamp) {
         self.show_to_managers(id, attempt, now);
         self.regroup(now);
-    }
-
-    /// Retries the step, holds the run, or leaves the node.
-    fn weigh(&mut self, id: TrackId, mut report: Report, now: Timestamp, jitter: f64) -> Attempt {
-        self.demand_work(id, &mut report);
-        let (node, track) = (self.node(id), &self.state.tracks[id]);
-        if node.is_diamond() {
-            report.verdict = track.last_verdict.clone();
-            return self.conclude(id, report, None, now);
-        }
-        if matches!(report.trouble, Some(Trouble::NeedsPerson | Trouble::OverBudget)) {
-            return self.hold_for(id, &report);
-        }
-        let usual_retries = self
-            .pipeline
-            .child_of(node)
-            .map_or(self.pipeline.default_max_retries, |it| it.default_max_retries);
-        let is_routed = |outcome| decided_edges(self.pipeline, node).any(|edge| edge.names(outcome));
-        let retries = match report.verdict.outcome.clone() {
-            _ if report.trouble == Some(Trouble::Lasting) => None,
-            _ if report.trouble == Some(Trouble::Unfinished) => Some(1),
-            _ if report.trouble == Some(Trouble::Passing) => {
-                Some(node.max_retries.unwrap_or(usual_retries.max(LEAST_RETRIES)))
-            }
-            Outcome::Custom(_) | Outcome::Retry if is_routed(&report.verdict.outcome) => None,
-            Outcome::Retry => Some(node.max_retries.unwrap_or(usual_retries)),
-            Outcome::Custom(word) => {
-                report.notes = format!("no edge names its outcome {}", quoted(&word));
-                report.verdict.outcome = Outcome::Fail;
-                node.max_retries
-            }
-            Outcome::Fail => node.max_retries,
-            Outcome::Success | Outcome::PartialSuccess | Outcome::Skipped => None,
-        };
-        match retries {
-            Some(retries) if track.attempt <= retries => return self.retry(id, report, now, jitter),
-            Some(_) if report.verdict.outcome == Outcome::Retry => {
-                report.verdict.outcome =
-                    if node.allows_partial { Outcome::PartialSuccess } else { Outcome::Fail };
-                report.notes =
-                    format!("it has no retries left. {}", report.notes).trim_end_matches([' ', '.']).into();
-            }
-            _ => {}
-        }
-        if node.agent().is_some() {
-            self.state.tracks[id].feedback = None;
-        }
-        self.conclude(id, report, None, now)
-    }
-
-    fn retry(&mut self, id: TrackId, report: Report, now: Timestamp, jitter: f64) -> Attempt {
-        let attempt = self.record(id, &report, true);
-        let track = &mut self.state.tracks[id];
-        track.context.update(report.updates);
-        track.context.set(format!("{RETRY_COUNT}{}", track.node), track.attempt);
-        track.phase = Phase::Ready { not_before: Some(later(now, backoff(track.attempt, jitter))) };
-        track.attempt += 1;
-        attempt
     }
 
     fn stop(&mut self, status: Status, reason: String) {
@@ -323,20 +199,24 @@ impl<'p> Engine<'p> {
     }
 
     fn count(&mut self, attempt: &Attempt) {
+        self.count_money(&attempt.node, attempt.cost_usd);
         let Some(index) = self.pipeline.index_of(&attempt.node) else { return };
         let tally = &mut self.tallies[index];
         tally.visits = tally.visits.max(attempt.visit);
-        tally.usd = caps::rounded(tally.usd + attempt.cost_usd);
         if !attempt.is_retried && attempt.verdict.outcome != Outcome::Skipped {
             tally.latest = Some(attempt.verdict.outcome.clone());
         }
     }
-}
 
-/// 200 ms, doubling up to a minute, then spread by half either way.
-fn backoff(attempt: u32, jitter: f64) -> Duration {
-    let doubled = Duration::from_millis(200).saturating_mul(2_u32.saturating_pow(attempt - 1));
-    doubled.min(Duration::from_mins(1)).mul_f64(0.5 + jitter)
+    fn count_money(&mut self, node: &str, usd: f64) {
+        if let Some(index) = self.pipeline.index_of(node) {
+            self.tallies[index].usd = caps::rounded(self.tallies[index].usd + usd);
+        }
+    }
+
+    fn spent_on(&self, node: &Node) -> f64 {
+        self.tallies[self.index(&node.id)].usd
+    }
 }
 
 /// Zero for a time that has passed.

@@ -15,8 +15,8 @@ pub fn join_of(pipeline: &Pipeline, fan_out: NodeIndex) -> Option<NodeIndex> {
 
 /// Whether a branch at `from` can still get to `join`, without beginning the fan-out again.
 pub fn leads_to(pipeline: &Pipeline, from: NodeIndex, join: NodeIndex, fan_out: NodeIndex) -> bool {
-    let edges = |index: NodeIndex| pipeline.nodes[index].edges.iter().filter(move |_| index != fan_out);
-    distances(pipeline.nodes.len(), [from], |index| edges(index).map(|edge| edge.to))[join].is_some()
+    let moves = |index: NodeIndex| pipeline.nodes[index].targets().filter(move |_| index != fan_out);
+    distances(pipeline.nodes.len(), [from], moves)[join].is_some()
 }
 
 struct Search<'p> {
@@ -47,18 +47,15 @@ impl Search<'_> {
     /// The nearest that is not an inner fan-out's own.
     fn first_fan_in(&mut self, start: NodeIndex, depth: usize) -> Option<NodeIndex> {
         let nodes = &self.pipeline.nodes;
-        let is_fan_in = |index: NodeIndex| matches!(nodes[index].kind, Kind::FanIn(_));
         let (mut queue, mut seen) = (VecDeque::from([start]), HashSet::from([start]));
         while let Some(index) = queue.pop_front() {
             let onward: Vec<_> = match nodes[index].kind {
                 Kind::FanIn(_) => return Some(index),
                 Kind::FanOut(_) => match self.join(index, depth + 1) {
-                    Some(inner) if is_fan_in(inner) => {
-                        nodes[inner].edges.iter().map(|edge| edge.to).collect()
-                    }
+                    Some(inner) if nodes[inner].is_fan_in() => nodes[inner].targets().collect(),
                     meeting => meeting.into_iter().collect(),
                 },
-                _ => nodes[index].edges.iter().map(|edge| edge.to).collect(),
+                _ => nodes[index].targets().collect(),
             };
             queue.extend(onward.into_iter().filter(|next| seen.insert(*next)));
         }

@@ -6,10 +6,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Context, LaneId};
-use crate::pipeline::{Join, Node, NodeId, OnError, Outcome, Pipeline};
+use crate::pipeline::{FanOut, Join, Node, NodeId, OnError, Outcome, Pipeline};
 use crate::text::quoted;
 
 pub const BEST_ID: &str = "parallel.fan_in.best_id";
+pub const CONFLICTS: &str = "parallel.fan_in.conflicts";
 
 /// One visit to a fan-out or a manager, as seen from a step under it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,6 +67,9 @@ pub struct Fork {
     pub(super) queued: VecDeque<usize>,
     /// In the order in which they ended.
     pub ended: Vec<Branch>,
+    /// Enough branches succeeded, but the merge had to leave some out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_in_conflict: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -131,33 +135,47 @@ impl Fork {
     }
 
     /// Whether the branches that are still to end can make no difference.
-    pub(super) fn is_decided(&self, join: Join, on_error: OnError) -> bool {
-        join == Join::FirstSuccess && self.ended.iter().any(Branch::has_succeeded)
-            || on_error == OnError::FailFast && self.ended.iter().any(Branch::has_failed)
+    pub(super) fn is_decided(&self, rules: &FanOut) -> bool {
+        rules.join == Join::FirstSuccess && self.ended.iter().any(Branch::has_succeeded)
+            || self.has_failed_fast(rules)
     }
 
-    /// What the join comes to, once every branch has ended.
-    pub(super) fn verdict(&self, join: Join, on_error: OnError) -> Conclusion {
-        let succeeded = self.ended.iter().filter(|branch| branch.has_succeeded()).count();
-        let mut failed: Vec<_> = self.ended.iter().filter(|branch| branch.has_failed()).collect();
-        failed.sort_by_key(|branch| &branch.id);
-        let counted = if on_error == OnError::Ignore { succeeded } else { self.ended.len() };
-        let needed = match join {
+    /// Whether enough of the branches have succeeded, once all have ended.
+    pub(super) fn is_joined(&self, rules: &FanOut) -> bool {
+        self.succeeded() >= self.needed(rules) && !self.has_failed_fast(rules)
+    }
+
+    fn has_failed_fast(&self, rules: &FanOut) -> bool {
+        rules.on_error == OnError::FailFast && self.ended.iter().any(Branch::has_failed)
+    }
+
+    fn succeeded(&self) -> usize {
+        self.ended.iter().filter(|branch| branch.has_succeeded()).count()
+    }
+
+    fn needed(&self, rules: &FanOut) -> usize {
+        let counted = if rules.on_error == OnError::Ignore { self.succeeded() } else { self.ended.len() };
+        match rules.join {
             Join::WaitAll | Join::FirstSuccess => 1,
             Join::AtLeast(k) => k,
             // Rounding must not make three of ten miss a share of 0.3.
             Join::Quorum(share) => ((share * counted as f64 - 1e-9).ceil() as usize).max(1),
-        };
-        let outcome = match on_error {
-            _ if succeeded < needed => Outcome::Fail,
-            OnError::FailFast if !failed.is_empty() => Outcome::Fail,
-            OnError::Continue if join == Join::WaitAll && !failed.is_empty() => Outcome::PartialSuccess,
+        }
+    }
+
+    /// What the join comes to, and why.
+    pub(super) fn conclusion(&self, rules: &FanOut) -> Conclusion {
+        let (succeeded, needed) = (self.succeeded(), self.needed(rules));
+        let failed = self.ended.iter().filter(|branch| branch.has_failed()).min_by_key(|branch| &branch.id);
+        let outcome = match (rules.join, rules.on_error) {
+            _ if !self.is_joined(rules) => Outcome::Fail,
+            (Join::WaitAll, OnError::Continue) if failed.is_some() => Outcome::PartialSuccess,
             _ => Outcome::Success,
         };
         let all = format!("{} branch{}", self.ended.len(), if self.ended.len() == 1 { "" } else { "es" });
         let short =
             if succeeded < needed && needed > 1 { format!(", and {needed} must") } else { String::new() };
-        let why = failed.first().map(|Branch { id, conclusion: Conclusion { notes, .. }, .. }| {
+        let why = failed.map(|Branch { id, conclusion: Conclusion { notes, .. }, .. }| {
             if notes.starts_with(&quoted(id)) {
                 format!("; {notes}")
             } else {

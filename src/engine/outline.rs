@@ -3,7 +3,7 @@
 //! Every field is named here, so that a new one cannot become public by default.
 
 use super::nest::{Conclusion, Watch};
-use super::state::Verdict;
+use super::report::Verdict;
 use super::track::{Nested, Tracks};
 use super::{Attempt, Branch, Context, Deliveries, Fork, State, Status, Track};
 
@@ -78,6 +78,7 @@ impl Fork {
             stage: self.stage,
             queued: self.queued.clone(),
             ended: self.ended.iter().map(branch).collect(),
+            is_in_conflict: self.is_in_conflict,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use crate::pipeline::{Edge, Kind, Node, NodeIndex, Pipeline};
+use crate::pipeline::{Edge, Node, NodeIndex, Pipeline};
 
 /// How many moves each node is from the nearest of `sources`, where `next` lists a node's moves.
 pub fn distances<I: IntoIterator<Item = NodeIndex>>(
@@ -27,26 +27,35 @@ pub fn reachable(pipeline: &Pipeline, sources: impl Iterator<Item = NodeIndex>) 
         let node = &pipeline.nodes[index];
         let of_child = pipeline.child_of(node).into_iter().flat_map(|child| &child.retry_targets);
         let jumps = node.retry_targets.iter().chain(of_child).copied().chain(node.child_start());
-        node.edges.iter().map(|edge| edge.to).chain(jumps)
+        node.targets().chain(jumps)
     })
 }
 
+/// The nodes that a run at `sources` may yet come to.
+pub fn ahead(pipeline: &Pipeline, sources: impl Iterator<Item = NodeIndex>) -> impl Iterator<Item = &Node> {
+    reached(pipeline, reachable(pipeline, sources))
+}
+
 /// The nodes that a run at `sources` may come to before it next waits for a person.
-pub fn until_a_gate(pipeline: &Pipeline, sources: Vec<NodeIndex>) -> Vec<&Node> {
-    let distances = distances(pipeline.nodes.len(), sources, |index| {
+pub fn until_a_gate(pipeline: &Pipeline, sources: Vec<NodeIndex>) -> impl Iterator<Item = &Node> {
+    let moves = |index: NodeIndex| {
         let node = &pipeline.nodes[index];
-        let of_graph = pipeline.retry_targets_around(node).iter().filter(|_| node.is_goal_gate);
-        let moves = node.edges.iter().map(|edge| &edge.to).chain(&node.retry_targets).chain(of_graph);
-        moves.copied().chain(node.child_start()).filter(|_| !matches!(node.kind, Kind::Gate(_)))
-    });
-    pipeline.nodes.iter().zip(distances).filter_map(|(node, distance)| distance.map(|_| node)).collect()
+        let all = node.targets().chain(pipeline.retry_targets_of(node)).chain(node.child_start());
+        all.filter(|_| !node.is_gate())
+    };
+    reached(pipeline, distances(pipeline.nodes.len(), sources, moves))
+}
+
+/// The nodes that have a distance.
+pub fn reached(pipeline: &Pipeline, distances: Vec<Option<usize>>) -> impl Iterator<Item = &Node> {
+    pipeline.nodes.iter().zip(distances).filter_map(|(node, distance)| distance.map(|_| node))
 }
 
 /// How many edges each node is from the nearest of `goals`.
 pub fn distances_to(pipeline: &Pipeline, goals: impl Iterator<Item = NodeIndex>) -> Vec<Option<usize>> {
     let mut incoming = vec![Vec::new(); pipeline.nodes.len()];
     for (from, node) in pipeline.nodes.iter().enumerate() {
-        node.edges.iter().for_each(|edge| incoming[edge.to].push(from));
+        node.targets().for_each(|to| incoming[to].push(from));
     }
     distances(incoming.len(), goals, |index| incoming[index].iter().copied())
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::Context;
-use super::state::Verdict;
+use super::report::Verdict;
 use crate::pipeline::condition::Facts;
 use crate::pipeline::{Condition, Edge, Label, Node, Outcome, Pipeline};
 
@@ -73,14 +73,8 @@ impl<'p> Situation<'p, '_> {
         let with_status = |status: Option<&Outcome>| {
             let edges =
                 self.node.edges.iter().filter(|edge| !edge.is_plain() && edge.status.as_ref() == status);
-            best(
-                self.pipeline,
-                edges.filter(|edge| {
-                    self.is_open(edge)
-                        && considered(edge)
-                        && edge.test().is_none_or(|test| test.holds(&reading))
-                }),
-            )
+            let holds = |edge: &Edge| edge.test().is_none_or(|test| test.holds(&reading));
+            best(self.pipeline, edges.filter(|edge| self.is_open(edge) && considered(edge) && holds(edge)))
         };
         with_status(None).or_else(|| with_status(Some(outcome)))
     }
@@ -88,12 +82,8 @@ impl<'p> Situation<'p, '_> {
     /// Steps 3 to 5: the preferred label, the suggested ids, then weight.
     fn plain(&self, outcome: &Outcome) -> Option<&'p Edge> {
         let (pipeline, node) = (self.pipeline, self.node);
-        let among = |wanted: &dyn Fn(&Edge) -> bool| {
-            best(
-                pipeline,
-                node.edges.iter().filter(|edge| edge.is_plain() && self.is_open(edge) && wanted(edge)),
-            )
-        };
+        let open = || node.edges.iter().filter(|edge| edge.is_plain() && self.is_open(edge));
+        let among = |wanted: &dyn Fn(&Edge) -> bool| best(pipeline, open().filter(|edge| wanted(edge)));
         let preferred = Label::normal(&self.verdict.preferred_label);
         let is_preferred = |label: &str| !preferred.is_empty() && Label::normal(label) == preferred;
         let failed = *outcome == Outcome::Fail;

@@ -10,9 +10,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::caps::{Cap, Spent, Tokens};
+use super::report::Verdict;
 use super::track::Tracks;
 use super::{LaneId, MAIN, Nest, Phase, Track, TrackId};
-use crate::pipeline::{Meaning, NodeId, Outcome};
+use crate::pipeline::{Meaning, NodeId};
 
 pub type Inputs = BTreeMap<String, String>;
 
@@ -68,14 +69,6 @@ pub struct State {
     pub(super) granted: Vec<Cap>,
     /// The main track's.
     pub(super) last_answer: Option<Meaning>,
-}
-
-/// The part of a report that decides the next edge.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Verdict {
-    pub outcome: Outcome,
-    pub preferred_label: String,
-    pub suggested_next_ids: Vec<String>,
 }
 
 /// One finished attempt at a node.
@@ -154,6 +147,21 @@ impl State {
             Phase::Asking { deadline } => Some((track.id, deadline)),
             _ => None,
         })
+    }
+
+    /// The tracks that need only their time to come, with that time.
+    pub fn ready(&self) -> impl Iterator<Item = (TrackId, Timestamp)> {
+        self.tracks.iter().filter_map(|track| Some((track.id, track.phase.due_at()?)))
+    }
+
+    /// The track that is the first to go on by itself, and when.
+    pub(super) fn first_due(&self) -> Option<(TrackId, Timestamp)> {
+        self.ready().min_by_key(|(_, time)| *time)
+    }
+
+    /// When a waiting run goes on with nobody's answer.
+    pub fn rests_until(&self) -> Option<Timestamp> {
+        self.first_due().filter(|_| self.status == Status::Waiting).map(|(_, time)| time)
     }
 
     /// The lanes that tracks work in, but for the main one. Each comes after the lane that it is forked from.

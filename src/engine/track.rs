@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::nest::{Conclusion, Fork, Nest, Watch};
-use super::state::Verdict;
+use super::report::Verdict;
 use super::{Context, Deliveries};
 use crate::pipeline::{Meaning, NodeId};
 use crate::text::quoted;
@@ -90,6 +90,13 @@ pub enum Phase {
 
 impl Phase {
     pub(super) const READY: Self = Self::Ready { not_before: None };
+
+    pub(super) fn due_at(self) -> Option<Timestamp> {
+        match self {
+            Self::Ready { not_before } => Some(not_before.unwrap_or(Timestamp::MIN)),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -148,6 +155,11 @@ impl Track {
         format!("{by} chose {}", quoted(&label))
     }
 
+    /// Whether it is a branch or a child whose last gate answer was "stop".
+    pub(super) fn is_rejected(&self) -> bool {
+        self.nested.as_ref().is_some_and(|nested| nested.last_answer == Some(Meaning::Stop))
+    }
+
     pub(super) fn is_unwanted(&self) -> bool {
         self.nested.as_ref().is_some_and(|nested| nested.is_unwanted)
     }
@@ -169,6 +181,12 @@ impl Tracks {
 
     pub(super) fn under(&self, parent: TrackId) -> impl Iterator<Item = &Track> {
         self.0.iter().filter(move |track| track.parent() == Some(parent))
+    }
+
+    /// The tracks at any depth under this one.
+    pub(super) fn all_under(&self, top: TrackId) -> Vec<TrackId> {
+        let ids = self.0.iter().map(|track| track.id);
+        ids.filter(|&id| self.above(id).any(|above| above.id == top)).collect()
     }
 
     /// The track's parent, then that one's, and so on.

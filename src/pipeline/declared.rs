@@ -1,9 +1,9 @@
 //! What a versioned graph declares: its inputs, the values that its nodes give, and how it can end.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::{Pipeline, did_you_mean};
+use super::{Node, Pipeline, did_you_mean};
 use crate::error::{Error, Result};
 use crate::text::quoted;
 
@@ -63,9 +63,33 @@ pub struct Repair {
 
 impl Field {
     /// Whether a key of the context is this value, or a part of it.
-    pub fn covers(&self, key: &str) -> bool {
+    fn covers(&self, key: &str) -> bool {
         (key.strip_prefix(&self.key))
             .is_some_and(|rest| rest.is_empty() || self.kind == FieldKind::Json && rest.starts_with('.'))
+    }
+}
+
+impl Node {
+    /// Whether a key of the context is one of its outputs or facts.
+    pub fn declares(&self, key: &str) -> bool {
+        self.yields.iter().any(|field| field.covers(key))
+    }
+}
+
+/// The fields of many nodes, by their keys.
+#[derive(Default)]
+pub struct Declared<'a>(HashMap<&'a str, Vec<&'a Field>>);
+
+impl<'a> Declared<'a> {
+    pub fn of(fields: impl IntoIterator<Item = &'a Field>) -> Self {
+        let mut declared = Self::default();
+        fields.into_iter().for_each(|field| declared.0.entry(&field.key).or_default().push(field));
+        declared
+    }
+
+    pub fn covers(&self, key: &str) -> bool {
+        let wholes = std::iter::successors(Some(key), |key| Some(key.rsplit_once('.')?.0));
+        wholes.filter_map(|whole| self.0.get(whole)).flatten().any(|field| field.covers(key))
     }
 }
 
@@ -99,11 +123,6 @@ impl Repair {
 }
 
 impl Pipeline {
-    /// Whether a key of the context is some node's output or fact.
-    pub fn declares(&self, key: &str) -> bool {
-        self.nodes.iter().flat_map(|node| &node.yields).any(|field| field.covers(key))
-    }
-
     /// The given inputs with the defaults, or why they will not do. Only a versioned graph declares any.
     pub fn inputs_from(
         &self,

@@ -39,7 +39,7 @@ pub use cards::{Bundle, Flow, Rank, Wire, is_identifier, is_portable_condition};
 pub use choice::{Label, Meaning};
 pub use condition::Condition;
 pub use custom::Custom;
-pub use declared::{Ending, Field, FieldKind, Input, Probe, Repair};
+pub use declared::{Declared, Ending, Field, FieldKind, Input, Probe, Repair};
 pub use files::{Files, Sources, join};
 pub use finding::{Finding, Rule, Severity};
 pub use globs::Globs;

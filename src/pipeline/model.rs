@@ -200,7 +200,7 @@ impl Pipeline {
     }
 
     pub fn exits(&self) -> impl Iterator<Item = NodeIndex> {
-        self.all(|node| matches!(node.kind, Kind::Exit) && node.child.is_none())
+        self.all(|node| node.is_exit() && node.child.is_none())
     }
 
     pub fn description(&self) -> Option<&str> {
@@ -211,9 +211,10 @@ impl Pipeline {
         node.child.map(|position| &self.children[position])
     }
 
-    /// The retry targets of the graph that the node was written in.
-    pub fn retry_targets_around(&self, node: &Node) -> &[NodeIndex] {
-        self.child_of(node).map_or(&self.retry_targets, |child| &child.retry_targets)
+    /// The node's own; and then, for a goal gate, those of the graph that it was written in.
+    pub fn retry_targets_of<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = NodeIndex> {
+        let of_graph = self.child_of(node).map_or(&self.retry_targets, |child| &child.retry_targets);
+        node.retry_targets.iter().chain(of_graph.iter().filter(|_| node.is_goal_gate)).copied()
     }
 
     pub fn all(&self, wanted: impl Fn(&Node) -> bool) -> impl Iterator<Item = NodeIndex> {
@@ -265,6 +266,11 @@ impl Node {
         self.label.as_deref().unwrap_or(&self.id)
     }
 
+    /// Where its edges lead.
+    pub fn targets(&self) -> impl Iterator<Item = NodeIndex> {
+        self.edges.iter().map(|edge| edge.to)
+    }
+
     /// The agent that this node calls, if it calls one.
     pub fn agent(&self) -> Option<&Agent> {
         match &self.kind {
@@ -302,6 +308,18 @@ impl Node {
 
     pub fn is_exit(&self) -> bool {
         matches!(self.kind, Kind::Exit)
+    }
+
+    pub fn is_gate(&self) -> bool {
+        matches!(self.kind, Kind::Gate(_))
+    }
+
+    pub fn is_fan_out(&self) -> bool {
+        matches!(self.kind, Kind::FanOut(_))
+    }
+
+    pub fn is_fan_in(&self) -> bool {
+        matches!(self.kind, Kind::FanIn(_))
     }
 
     pub fn is_diamond(&self) -> bool {

@@ -50,6 +50,11 @@ impl Outcome {
     pub(crate) fn meets_goal(&self) -> bool {
         matches!(self, Self::Success | Self::PartialSuccess)
     }
+
+    /// A skipped step meets no goal, but has not gone wrong either.
+    pub(crate) fn went_wrong(&self) -> bool {
+        !self.meets_goal() && *self != Self::Skipped
+    }
 }
 
 impl From<String> for Outcome {

@@ -8,7 +8,7 @@ use std::ffi::OsString;
 
 use super::{Manifest, Question, Run, Step};
 use crate::engine::{Choices, HandOff, Inputs, Phase, Status, Track, TrackId};
-use crate::pipeline::{Agent, Child, Kind, Node, Pipeline, variables};
+use crate::pipeline::{Child, Kind, Node, Pipeline, variables};
 
 impl Manifest {
     /// The goal that was given, or else the graph's, in which inputs may stand as variables.
@@ -85,7 +85,7 @@ impl Run {
         spoken().find(|(step, _)| is_agent(step)).or_else(|| spoken().next())
     }
 
-    /// The variables of "What a node gets", less the two paths.
+    /// The variables of "What a node gets", less the two paths and an agent's own.
     pub(super) fn environment(&self, node: &Node, track: &Track) -> Vec<(String, OsString)> {
         let manifest = &self.manifest;
         let mut own = vec![
@@ -101,18 +101,6 @@ impl Run {
         own.extend(
             of_child.filter_map(|it| Some((as_variable(&it.name), track.context.text(&it.name)?.into()))),
         );
-        if let Some(Agent { settings, .. }) = node.agent() {
-            let chosen = [
-                ("HARNESS", &settings.harness, ""),
-                ("MODEL", &settings.model, ""),
-                ("EFFORT", &settings.effort, "high"),
-            ];
-            own.extend(
-                chosen.map(|(name, value, usual)| {
-                    (name.to_owned(), value.as_deref().unwrap_or(usual).to_owned())
-                }),
-            );
-        }
         let prefixed = own.into_iter().map(|(name, value)| (format!("ATTRACTOR_{name}"), value));
         prefixed
             .chain([("goal".to_owned(), self.goal_at(track).to_owned())])

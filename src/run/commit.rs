@@ -38,7 +38,7 @@ impl Run {
     pub fn propose(&self, repo: &Repo, host: &impl Host, question: &Question<'_>) -> Result<Sha> {
         let nodes = &self.pipeline().nodes;
         let approved = question.choices.select(&Selection::Approve).map(|choice| choice.edge.to);
-        let ahead = distances(nodes.len(), approved, |index| nodes[index].edges.iter().map(|edge| edge.to));
+        let ahead = distances(nodes.len(), approved, |index| nodes[index].targets());
         let commit_steps = nodes.iter().zip(ahead).filter_map(|(node, distance)| match &node.kind {
             Kind::Commit(step) => Some((distance?, step)),
             _ => None,

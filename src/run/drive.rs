@@ -15,6 +15,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use join::Plan;
 pub use runnable::{assign, check_runnable};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -24,7 +25,7 @@ use super::stored::Transcript;
 use super::workspace::Workspace;
 use super::{Dossier, Event, Host, Run, Withheld};
 use crate::agent::{Agents, Ledger};
-use crate::engine::{Engine, LaneId, News, Phase, Report, Status, TrackId, time_until};
+use crate::engine::{Engine, LaneId, News, Report, Status, TrackId, time_until};
 use crate::error::{Attempt, Result};
 use crate::exec::Secrets;
 use crate::exec::sandbox::Sandbox;
@@ -99,6 +100,8 @@ struct Running {
     stop: CancellationToken,
     /// An agent's accounts.
     ledger: Option<Ledger>,
+    /// The merge that a fan-in's agent is shown.
+    plan: Option<Plan>,
 }
 
 impl Running {
@@ -197,10 +200,8 @@ impl<H: Host> Driver<'_, H> {
         let unwanted = self.running.iter().filter(|(track, _)| !self.engine.is_wanted(**track));
         unwanted.for_each(|(_, running)| running.stop.cancel());
         self.tidy_lanes()?;
-        let mut ready =
-            self.engine.state().tracks.iter().filter(|it| matches!(it.phase, Phase::Ready { .. }));
-        self.hands_over |= self.engine.wakes_at().is_some()
-            && !ready.all(|track| self.host.has_time_for(self.engine.node(track.id)));
+        let is_too_late = |(track, _)| !self.host.has_time_for(self.engine.node(track));
+        self.hands_over |= self.engine.wakes_at().is_some() && self.engine.state().ready().any(is_too_late);
         self.capture_for_next_steps()
     }
 
@@ -224,14 +225,18 @@ impl<H: Host> Driver<'_, H> {
         self.run.question(self.pipeline, track).is_some_and(|it| self.host.answers_at_once(self.run, &it))
     }
 
-    /// With the steps in flight.
+    /// What the running steps have spent, of which the engine has yet to hear.
+    fn usd_in_flight(&self) -> f64 {
+        self.running.values().map(Running::usd).sum()
+    }
+
     fn spent_usd(&self) -> f64 {
-        self.engine.state().spent.usd + self.running.values().map(Running::usd).sum::<f64>()
+        self.engine.state().spent.usd + self.usd_in_flight()
     }
 
     /// Agents that work at once spend from one cap, so each may spend only what the others have left.
     fn share_budget(&self) {
-        let left = self.engine.money_left() - self.running.values().map(Running::usd).sum::<f64>();
+        let left = self.engine.money_left() - self.usd_in_flight();
         for running in self.running.values() {
             running.ledger.iter().for_each(|ledger| ledger.lower_budget(running.usd() + left));
         }

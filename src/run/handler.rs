@@ -58,8 +58,8 @@ impl Handlers {
         }
         let pipeline = run.pipeline();
         let here = run.state().tracks.iter().filter_map(|track| pipeline.index_of(&track.node));
-        for (node, distance) in pipeline.nodes.iter().zip(paths::reachable(pipeline, here)) {
-            if let (Kind::Custom(custom), Some(_)) = (&node.kind, distance) {
+        for node in paths::ahead(pipeline, here) {
+            if let Kind::Custom(custom) = &node.kind {
                 self.find(node, custom)?;
             }
         }

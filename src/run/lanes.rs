@@ -66,8 +66,11 @@ impl Lanes {
 
 impl Checkpoint {
     pub(super) fn lane(&self, id: LaneId) -> Option<Lane> {
-        let in_view = Lane { work: self.work, footing: self.footing };
-        (id == self.lanes.in_view).then_some(in_view).or_else(|| self.lanes.aside.get(&id).copied())
+        if id == self.lanes.in_view { Some(self.lane_in_view()) } else { self.lanes.aside.get(&id).copied() }
+    }
+
+    pub(super) fn lane_in_view(&self) -> Lane {
+        Lane { work: self.work, footing: self.footing }
     }
 
     pub(super) fn set_lane_in_view(&mut self, lane: Lane) {
@@ -76,7 +79,7 @@ impl Checkpoint {
 
     pub(super) fn turn_to(&mut self, id: LaneId) {
         let Some(lane) = self.lanes.aside.remove(&id) else { return };
-        self.lanes.aside.insert(self.lanes.in_view, Lane { work: self.work, footing: self.footing });
+        self.lanes.aside.insert(self.lanes.in_view, self.lane_in_view());
         self.lanes.in_view = id;
         self.set_lane_in_view(lane);
     }

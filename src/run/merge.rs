@@ -8,7 +8,6 @@ use crate::git::{Authorship, Overlap, Replayed, Repo};
 use crate::pipeline::NodeId;
 
 /// A branch that has work to offer.
-#[derive(Clone)]
 pub struct Candidate {
     pub branch: Branch,
     pub id: LaneId,

@@ -1,22 +1,29 @@
 //! Carrying a run forward: the loop around the engine, what each node does, and what is stored.
 
-mod briefing;
-mod commit;
-mod dossier;
-mod drive;
-mod guard;
-pub mod handler;
-mod host;
+// A run, and how it is stored.
 mod id;
-mod job;
 mod lanes;
-mod merge;
 mod origin;
-mod probe;
 mod record;
-mod report;
 mod seal;
 mod stored;
+
+// What it needs from the place where it was started.
+mod dossier;
+mod host;
+
+// What its steps are told, and what they do.
+mod briefing;
+mod commit;
+pub mod handler;
+mod job;
+mod merge;
+mod probe;
+mod report;
+
+// The loop, the worktrees that it works in, and the guard between those and a checkpoint.
+mod drive;
+mod guard;
 mod workspace;
 
 pub use dossier::{Dossier, Paper};

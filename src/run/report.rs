@@ -110,13 +110,12 @@ fn number(value: &Value) -> Option<u64> {
 
 /// Whether a report step can follow the node with no other agent between them.
 pub(super) fn is_reported(pipeline: &Pipeline, node: &Node) -> bool {
-    let next = |node: &Node| node.edges.iter().map(|edge| edge.to).collect::<Vec<_>>();
-    let onward = |index: usize| match &pipeline.nodes[index] {
-        agent if agent.is_agent_step() => Vec::new(),
-        other => next(other),
+    let onward = |index: usize| {
+        let between = &pipeline.nodes[index];
+        between.targets().filter(|_| !between.is_agent_step())
     };
-    let distances = paths::distances(pipeline.nodes.len(), next(node), onward);
-    pipeline.nodes.iter().zip(distances).any(|(node, far)| far.is_some() && matches!(node.kind, Kind::Report))
+    let distances = paths::distances(pipeline.nodes.len(), node.targets(), onward);
+    paths::reached(pipeline, distances).any(|node| matches!(node.kind, Kind::Report))
 }
 
 impl Run {

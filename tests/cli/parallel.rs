@@ -90,8 +90,11 @@ fn a_conflict_names_its_files_loses_nothing_and_is_resumed_on_top_of_the_rest() 
     let run = Run(project.see("attractor status --json").json()[0].clone());
     assert!(is_kept(&project, &run, "-e 'hello\\na'") && is_kept(&project, &run, "-e 'hello\\nb'"));
 
-    let result = project.resume(&run, "").result().to_owned();
+    let resumed = project.resume(&run, "");
+    let result = resumed.result();
     assert_eq!(project.sh(&format!("git show {result}:README | xargs; xargs <~/ran")), "hello a b\na b b");
+    let conflicts = |run: &Run| run.0["context"]["parallel.fan_in.conflicts"].clone();
+    assert_eq!([conflicts(&run), conflicts(&resumed)], ["README".into(), serde_json::Value::Null]);
 }
 
 #[test]

@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 
-use super::{Engine, Report, later};
+use super::{Engine, later};
 use crate::engine::gate::Resolution;
-use crate::engine::{Answer, Attempt, Choices, Feedback, Phase, Selection, Status, TrackId};
+use crate::engine::{Answer, Attempt, Choices, Feedback, Phase, Report, Selection, Status, TrackId};
 use crate::pipeline::{Gate, Kind};
 use crate::text::quoted;
 

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::{Engine, RESTART_COUNT, RETRY_COUNT};
-use crate::engine::state::Verdict;
+use crate::engine::report::Verdict;
 use crate::engine::track::Arrival;
 use crate::engine::{MAIN, TrackId};
 use crate::pipeline::{Edge, Kind, Node};

@@ -24,9 +24,8 @@ impl<'p> Engine<'p> {
             Some(edge) => Choices::along_with(node, edge),
             None => open_edges(&Situation { pipeline, node, verdict, context: &track.context, broke }),
         };
-        if let Some(distances) = self.exit_distances.as_ref().filter(|_| taken.is_empty() || track.visit > 1)
-        {
-            taken = Vec::from_iter(node.edges.iter().min_by_key(|edge| distances[edge.to]));
+        if let Some(edge) = self.shortcut(id, node, taken.is_empty()) {
+            taken = vec![edge];
         }
 
         let track = &mut self.state.tracks[id];
@@ -69,7 +68,7 @@ fn holds_reply_of(key: &str, node: &Node) -> Option<bool> {
     match key {
         "last_response" => Some(matches!(node.kind, Kind::Agent(_))),
         "tool.output" | "tool_stdout" => Some(matches!(node.kind, Kind::Command(_))),
-        "human.gate.text" => Some(matches!(node.kind, Kind::Gate(_))),
+        "human.gate.text" => Some(node.is_gate()),
         _ => None,
     }
 }
@@ -86,10 +85,7 @@ fn open_edges<'p>(situation: &Situation<'p, '_>) -> Vec<&'p Edge> {
     if node.is_judge() {
         let picked = situation.edge().filter(|_| open.is_empty());
         plain.retain(|edge| picked.is_some_and(|picked| picked.label == edge.label));
-    } else if !verdict.outcome.meets_goal()
-        && verdict.outcome != Outcome::Skipped
-        && !node.continues_on_failure
-    {
+    } else if verdict.outcome.went_wrong() && !node.continues_on_failure {
         plain.retain(|edge| pipeline.target(edge).is_judge());
     } else {
         let wanted = Label::normal(&verdict.preferred_label);

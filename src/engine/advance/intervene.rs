@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 
-use super::{Engine, GREATEST_COST, Report, Trouble};
-use crate::engine::{Attempt, MAIN, Phase, State, Status, Track, TrackId, caps};
+use super::{Engine, GREATEST_COST};
+use crate::engine::{Attempt, MAIN, Phase, Report, State, Status, Track, TrackId, Trouble, caps};
 use crate::text::quoted;
 
 impl Engine<'_> {
@@ -34,7 +34,7 @@ impl Engine<'_> {
     /// The cap on money that the track's agent is nearest to.
     pub fn budget(&self, id: TrackId) -> caps::Allowance {
         let node = self.node(id);
-        caps::tightest_budget(self.pipeline.caps, &self.state, node, self.tallies[self.index(&node.id)].usd)
+        caps::tightest_budget(self.pipeline.caps, &self.state, node, self.spent_on(node))
     }
 
     /// What is left of the run's own cap on money.
@@ -55,7 +55,7 @@ impl Engine<'_> {
         self.state.granted.extend(self.state.met_cap.take());
         for id in self.state.tracks.ids() {
             match self.state.tracks[id].phase {
-                Phase::Working => self.state.tracks[id].phase = Phase::Ready { not_before: None },
+                Phase::Working => self.state.tracks[id].phase = Phase::READY,
                 Phase::Ended => self.place(id, self.index(&self.state.tracks[id].node), now),
                 Phase::Ready { .. } | Phase::Asking { .. } | Phase::Nesting => {}
             }
@@ -69,7 +69,7 @@ impl Engine<'_> {
             let (node, track) = (self.node(id), &mut self.state.tracks[id]);
             match track.phase {
                 // It was charged for when it began.
-                Phase::Working => track.phase = Phase::Ready { not_before: None },
+                Phase::Working => track.phase = Phase::READY,
                 Phase::Ready { .. } => self.state.spent.begin(node),
                 Phase::Asking { .. } | Phase::Nesting | Phase::Ended => continue,
             }
@@ -108,12 +108,6 @@ impl Engine<'_> {
             self.count_money(&node, usd);
             let lost = self.state.lost_usd.entry(node).or_default();
             *lost = caps::rounded(*lost + usd);
-        }
-    }
-
-    pub(super) fn count_money(&mut self, node: &str, usd: f64) {
-        if let Some(index) = self.pipeline.index_of(node) {
-            self.tallies[index].usd = caps::rounded(self.tallies[index].usd + usd);
         }
     }
 }

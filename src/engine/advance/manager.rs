@@ -4,8 +4,8 @@ use jiff::Timestamp;
 
 use super::{Engine, later};
 use crate::engine::nest::{Conclusion, Watch};
+use crate::engine::report::Verdict;
 use crate::engine::route::Situation;
-use crate::engine::state::Verdict;
 use crate::engine::{Attempt, Context, Feedback, Phase, Track, TrackId};
 use crate::pipeline::{Kind, Manager, Outcome};
 use crate::text::{counted, quoted};
@@ -136,10 +136,8 @@ impl<'p> Engine<'p> {
     fn steer(&mut self, id: TrackId) {
         let Some(text) = self.manager(id).and_then(|manager| manager.steering.as_deref()) else { return };
         let steering = Feedback { by: self.node(id).id.to_string(), text: text.into(), is_steering: true };
-        for under in self.state.tracks.ids() {
-            if self.state.tracks.above(under).any(|above| above.id == id) {
-                self.state.tracks[under].feedback.get_or_insert_with(|| steering.clone());
-            }
+        for under in self.state.tracks.all_under(id) {
+            self.state.tracks[under].feedback.get_or_insert_with(|| steering.clone());
         }
     }
 

@@ -2,25 +2,18 @@
 
 use jiff::Timestamp;
 
-use super::{Engine, Report, Trouble};
+use super::Engine;
 use crate::engine::joins::MOST_NESTING;
 use crate::engine::nest::{Conclusion, Nest};
-use crate::engine::state::Verdict;
 use crate::engine::track::Nested;
-use crate::engine::{Attempt, Branch, MAIN, Phase, Track, TrackId};
-use crate::pipeline::{Kind, Meaning, NodeId, Outcome, WorktreeAction};
+use crate::engine::{Attempt, Branch, MAIN, Phase, Report, Track, TrackId, Trouble};
+use crate::pipeline::{Kind, NodeId, Outcome, WorktreeAction};
 
 /// What has happened beside the steps themselves.
 #[derive(Clone, Debug)]
 pub enum News {
     BranchBegan { fan_out: NodeId, branch: NodeId },
     BranchEnded { fan_out: NodeId, branch: Branch },
-}
-
-impl From<Conclusion> for Report {
-    fn from(Conclusion { outcome, notes }: Conclusion) -> Self {
-        Self { verdict: Verdict { outcome, ..Verdict::default() }, notes, ..Self::default() }
-    }
 }
 
 impl Engine<'_> {
@@ -57,9 +50,9 @@ impl Engine<'_> {
 
     /// Records a step that was stopped, or that ended too late to matter. Its money counts.
     pub(super) fn discard(&mut self, id: TrackId, report: Report, now: Timestamp) -> Attempt {
-        let stopped = Report::from(Conclusion::new(Outcome::Skipped, "stopped, as it is no longer needed"));
-        let report = Report { verdict: stopped.verdict, notes: stopped.notes, ..report };
-        let attempt = self.record(id, &report, false);
+        let Report { verdict, notes, .. } =
+            Conclusion::new(Outcome::Skipped, "stopped, as it is no longer needed").into();
+        let attempt = self.record(id, &Report { verdict, notes, ..report }, false);
         self.state.tracks[id].phase = Phase::Ended;
         self.regroup(now);
         attempt
@@ -84,20 +77,17 @@ impl Engine<'_> {
     /// Ends a branch or a child. `regroup` hands the result to its parent.
     pub(super) fn end_nested(&mut self, id: TrackId, conclusion: Conclusion) {
         let track = &mut self.state.tracks[id];
-        let rejection = track.rejection();
+        let rejection = track.is_rejected().then(|| Conclusion::new(Outcome::Fail, track.rejection()));
         track.phase = Phase::Ended;
         if let Some(nested) = &mut track.nested {
-            let is_rejected = nested.last_answer == Some(Meaning::Stop);
-            nested.conclusion =
-                Some(if is_rejected { Conclusion::new(Outcome::Fail, rejection) } else { conclusion });
+            nested.conclusion = Some(rejection.unwrap_or(conclusion));
         }
     }
 
     /// Stops all that runs under a track.
     pub(super) fn abandon_under(&mut self, parent: TrackId) {
-        for id in self.state.tracks.ids() {
-            let is_under = self.state.tracks.above(id).any(|above| above.id == parent);
-            if let Some(nested) = self.state.tracks[id].nested.as_mut().filter(|_| is_under) {
+        for id in self.state.tracks.all_under(parent) {
+            if let Some(nested) = &mut self.state.tracks[id].nested {
                 nested.is_unwanted = true;
             }
         }

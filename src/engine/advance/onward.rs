@@ -2,12 +2,12 @@
 
 use jiff::Timestamp;
 
-use super::{Engine, RETRY_COUNT, Report, later};
+use super::{Engine, RETRY_COUNT, later};
 use crate::engine::nest::Conclusion;
+use crate::engine::report::Verdict;
 use crate::engine::route::Situation;
-use crate::engine::state::Verdict;
 use crate::engine::track::Arrival;
-use crate::engine::{Attempt, MAIN, Phase, Status, TrackId};
+use crate::engine::{Attempt, MAIN, Phase, Report, Status, TrackId};
 use crate::pipeline::{Edge, Ending, Kind, Node, NodeIndex, Outcome, WorktreeAction};
 use crate::text::{one_line, quoted};
 
@@ -21,17 +21,17 @@ impl<'p> Engine<'p> {
         now: Timestamp,
     ) -> Attempt {
         let node = self.node(id);
-        if matches!(node.kind, Kind::Exit) && node.ending != Ending::Success {
+        if node.is_exit() && node.ending != Ending::Success {
             report.verdict.outcome = Outcome::Fail;
         }
         let mut attempt = self.record(id, &report, false);
-        if matches!(node.kind, Kind::Exit) {
+        if node.is_exit() {
             self.end_at_exit(id, node);
             return attempt;
         }
         let track = &mut self.state.tracks[id];
         // No edge may be taken on what an earlier visit gave.
-        track.context.forget(|key| node.yields.iter().any(|field| field.covers(key)));
+        track.context.forget(|key| node.declares(key));
         track.context.update(report.updates);
         track.context.set("outcome", report.verdict.outcome.as_str());
         track.context.set("preferred_label", report.verdict.preferred_label.as_str());
@@ -87,19 +87,13 @@ impl<'p> Engine<'p> {
         let track = &self.state.tracks[id];
         let routed =
             Situation { pipeline: self.pipeline, node, verdict, context: &track.context, broke }.edge();
-        let gives_up = |edge: &Edge, distances: &[Option<usize>]| distances[edge.to] >= Some(distances.len());
-        match &self.exit_distances {
-            Some(distances) if routed.is_none_or(|edge| gives_up(edge, distances)) || track.visit > 1 => {
-                node.edges.iter().min_by_key(|edge| distances[edge.to].unwrap_or(usize::MAX))
-            }
-            _ => routed,
-        }
+        self.shortcut(id, node, routed.is_none_or(|edge| self.gives_up(edge))).or(routed)
     }
 
     pub(super) fn find_no_edge(&mut self, id: TrackId, attempt: &Attempt, now: Timestamp) {
         let (node, outcome) = (self.node(id), &attempt.verdict.outcome);
-        let failed = !outcome.meets_goal() && *outcome != Outcome::Skipped;
-        if failed && let Some(target) = self.retry_target(node).filter(|&to| self.may_jump_to(id, to)) {
+        let target = self.pipeline.retry_targets_of(node).next().filter(|_| outcome.went_wrong());
+        if let Some(target) = target.filter(|&to| self.may_jump_to(id, to)) {
             self.state.tracks[id].arrival = Some(Arrival { from: node.id.clone(), edge: None });
             return self.arrive(id, target, now);
         }
@@ -112,27 +106,20 @@ impl<'p> Engine<'p> {
         self.fail(id, self.index(&self.state.tracks[id].last_worker), reason);
     }
 
-    fn retry_target(&self, node: &Node) -> Option<NodeIndex> {
-        let of_graph = self.pipeline.retry_targets_around(node).iter().filter(|_| node.is_goal_gate);
-        node.retry_targets.iter().chain(of_graph).next().copied()
-    }
-
     /// Moves to a node; but an exit is entered only with the goal gates met.
     pub(super) fn arrive(&mut self, id: TrackId, target: NodeIndex, now: Timestamp) {
         let nodes = &self.pipeline.nodes;
         if self.ends_branch(id, target) {
             return;
         }
-        if !matches!(nodes[target].kind, Kind::Exit) || !self.state.may_publish(id) {
+        if !nodes[target].is_exit() || !self.state.may_publish(id) {
             return self.place(id, target, now);
         }
         let latest = |index: NodeIndex| self.tallies[index].latest.as_ref();
         let mut goals = self.pipeline.all(|node| node.is_goal_gate && node.child == nodes[target].child);
         if let Some(unmet) = goals.find(|&goal| latest(goal).is_some_and(|outcome| !outcome.meets_goal())) {
-            return match self
-                .retry_target(&nodes[unmet])
-                .filter(|&back| !matches!(nodes[back].kind, Kind::Exit))
-            {
+            let back = self.pipeline.retry_targets_of(&nodes[unmet]).next();
+            return match back.filter(|&back| !nodes[back].is_exit()) {
                 Some(back) => self.place(id, back, now),
                 None => {
                     self.fail(id, unmet, format!("the goal gate {} is not met", quoted(&nodes[unmet].id)))
@@ -140,10 +127,8 @@ impl<'p> Engine<'p> {
             };
         }
         let mut workers = self.pipeline.all(|node| !node.is_diamond() && node.child == nodes[target].child);
-        match (
-            self.skipped_goals(&nodes[target]),
-            workers.find(|&index| latest(index) == Some(&Outcome::Fail)),
-        ) {
+        let failed = workers.find(|&index| latest(index) == Some(&Outcome::Fail));
+        match (self.skipped_goals(&nodes[target]), failed) {
             (Some(skipped), Some(failed)) => {
                 self.fail(id, failed, format!("{} failed, and {skipped}", quoted(&nodes[failed].id)));
             }
@@ -166,16 +151,16 @@ impl<'p> Engine<'p> {
         // Two branches may be at one node at once.
         let beside = self.state.tracks.iter().filter(|other| other.id != id && other.node == node.id);
         let earlier_visits = beside.map(|other| other.visit).fold(self.tallies[target].visits, u32::max);
+        let not_before = match node.kind {
+            Kind::Wait(duration) if !self.is_simulated() => Some(later(now, duration)),
+            _ => None,
+        };
         let track = &mut self.state.tracks[id];
         track.fork.take_if(|fork| !node.is_diamond() && fork.fan_out != node.id && fork.merges_at != node.id);
         if node.is_exit() {
             track.scratches.clear();
         }
         track.context.begin(node);
-        let not_before = match node.kind {
-            Kind::Wait(duration) if self.exit_distances.is_none() => Some(later(now, duration)),
-            _ => None,
-        };
         (track.node, track.visit, track.attempt) = (node.id.clone(), earlier_visits + 1, 1);
         (track.phase, track.lost_attempts) = (Phase::Ready { not_before }, 0);
     }
@@ -199,7 +184,7 @@ impl<'p> Engine<'p> {
     /// Fails the run, leaving the track at the node that a resume should repeat.
     pub(super) fn fail(&mut self, id: TrackId, repeat: NodeIndex, reason: String) {
         let repeat = self.node_to_repeat(id, repeat);
-        if id != MAIN && self.is_in_conflict(id) {
+        if id != MAIN && self.state.tracks[id].fork.as_ref().is_some_and(|fork| fork.is_in_conflict) {
             // Ending the branch or child would drop work that has succeeded, and the run might not even fail.
             self.place(id, repeat, Timestamp::MIN);
             return self.hold(id, reason);

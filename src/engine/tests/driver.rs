@@ -77,8 +77,7 @@ impl<'p> Driver<'p> {
         let (node, own) = (self.engine.node(id), self.engine.own_report(id));
         if let Some(merge) = self.engine.merge(id) {
             let taken = merge.branches.iter().filter(|branch| branch.has_succeeded()).map(|it| it.id.clone());
-            let (taken, is_joined) = (Vec::from_iter(taken), merge.is_joined);
-            self.engine.merged(id, &taken, is_joined);
+            self.engine.merged(id, &Vec::from_iter(taken), false);
         }
         let nests = matches!(node.kind, Kind::FanOut(_) | Kind::FanIn(_) | Kind::Manager(_));
         let report = if nests { own } else { report_of(&node.id) };

@@ -99,6 +99,34 @@ fn fan_outs_nest_with_a_fan_in_each_or_one_for_both() {
     assert_eq!(story(&shared, ""), "c a b inner outer join exit (succeeded)");
 }
 
+/// `inner` fans out inside a branch of `outer`, and both end at `join`.
+const NESTED: &str = "outer [shape=component] inner [shape=component] join [shape=tripleoctagon] \
+    start -> outer -> inner  outer -> c -> join -> exit  inner -> a -> join  inner -> b -> join";
+
+#[test]
+fn a_fan_out_that_fails_inside_a_branch_says_why() {
+    let pipeline = pipeline(NESTED);
+    let results = Driver::new(&pipeline).play("a: crash; b: fail").context("parallel.results").unwrap();
+    assert!(
+        results.contains("`inner` failed: 0 of 2 branches succeeded; `a` failed: it crashed"),
+        "{results}"
+    );
+}
+
+#[test]
+fn a_conflict_inside_a_branch_holds_the_run_even_if_the_merge_took_nothing() {
+    let pipeline = pipeline(NESTED);
+    let mut run = Driver::new(&pipeline);
+    while run.story() != "c a b (running)" {
+        run.step(|_| report("success"));
+    }
+    let [inner] = run.engine.begin_ready(run.now)[..] else { panic!("{}", run.story()) };
+    run.engine.merged(inner, &[], true);
+    run.attempts.push(run.engine.finish(inner, report("crash"), run.now, 0.0));
+    assert_eq!(run.story(), "c a b inner (held)");
+    assert_eq!(run.resume().play("").story(), "c a b inner a b inner outer join exit (succeeded)");
+}
+
 #[test]
 fn a_branch_may_loop_and_the_whole_fan_out_may_too() {
     let body = r#"split [shape=component] join [shape=tripleoctagon] start -> split -> a -> join

@@ -12,7 +12,7 @@ use crate::pipeline::compose::imported_graph;
 use crate::pipeline::files::References;
 use crate::pipeline::flatten::{Flat, FlatEdge, too_many};
 use crate::pipeline::{
-    Edge, Ending, Field, Finding, Input, Kind, Node, NodeIndex, Pipeline, Rule, variables,
+    Declared, Edge, Ending, Finding, Input, Kind, Node, NodeIndex, Pipeline, Rule, variables,
 };
 use crate::text::quoted;
 
@@ -106,12 +106,9 @@ fn declare(inputs: &mut Vec<Input>, input: Input) {
 fn qualify(graph: &mut Pipeline, prefix: &str) {
     let prefixed = |name: &str| format!("{prefix}.{name}");
     let agents = graph.nodes.iter().filter(|node| node.agent().is_some());
-    let outputs: HashMap<String, Field> =
-        agents.flat_map(|node| &node.yields).map(|field| (field.key.clone(), field.clone())).collect();
-    let renamed = |key: &str| {
-        let mut wholes = std::iter::successors(Some(key), |key| Some(key.rsplit_once('.')?.0));
-        wholes.any(|whole| outputs.get(whole).is_some_and(|field| field.covers(key))).then(|| prefixed(key))
-    };
+    let outputs = Vec::from_iter(agents.flat_map(|node| &node.yields).cloned());
+    let declared = Declared::of(&outputs);
+    let renamed = |key: &str| declared.covers(key).then(|| prefixed(key));
     let variable = |name: &str| {
         renamed(name.strip_prefix("context.").unwrap_or(name))
             .map(|key| Cow::from(format!("${{context.{key}}}")))
@@ -162,8 +159,7 @@ fn leave(
     exits: &[Exit],
 ) -> Vec<Finding> {
     let (name, span) = (Arc::clone(&pipeline.nodes[placeholder].id), pipeline.nodes[placeholder].span);
-    let mut terminals =
-        Vec::from_iter(pipeline.nodes[imported].iter_mut().filter(|node| matches!(node.kind, Kind::Exit)));
+    let mut terminals = Vec::from_iter(pipeline.nodes[imported].iter_mut().filter(|node| node.is_exit()));
     let ids = Vec::from_iter(terminals.iter().map(|node| node.id[name.len() + 1..].to_owned()));
     let (mut findings, mut is_used) = (Vec::new(), vec![false; exits.len()]);
     for (terminal, id) in terminals.iter_mut().zip(&ids) {

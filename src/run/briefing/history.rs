@@ -97,8 +97,7 @@ impl Run {
             tool_calls,
             outputs,
             feedback: track.feedback.as_ref(),
-            hand_offs: Vec::new(),
-            source: Vec::new(),
+            sections: Vec::new(),
         })
     }
 

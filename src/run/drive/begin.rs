@@ -11,7 +11,7 @@ use crate::agent::{Ledger, Request, prompt};
 use crate::engine::{Expectation, TrackId};
 use crate::error::{Error, Result};
 use crate::exec::Listener;
-use crate::pipeline::Kind;
+use crate::pipeline::{Agent, Kind};
 use crate::run::job::{Job, Stage};
 use crate::run::workspace::{Order, Workspace};
 use crate::run::{Event, Host};
@@ -19,8 +19,8 @@ use crate::run::{Event, Host};
 impl<H: Host> Driver<'_, H> {
     /// Starts the step that a track has begun, or first the making of its worktree.
     pub(super) async fn begin(&mut self, id: TrackId) -> Result<()> {
-        self.running
-            .insert(id, Running { began: Instant::now(), stop: CancellationToken::new(), ledger: None });
+        let (began, stop) = (Instant::now(), CancellationToken::new());
+        self.running.insert(id, Running { began, stop, ledger: None, plan: None });
         self.turn_to(id);
         self.gather_for(id).await;
         self.host.observe(self.run, Event::Began(self.engine.node(id), &self.engine.state().tracks[id]));
@@ -79,9 +79,15 @@ impl<H: Host> Driver<'_, H> {
         let Some(agent) = node.agent().filter(|_| diff.as_deref() != Some("")) else {
             return Ok(Job::Done(self.engine.own_report(id)));
         };
+        self.agent_job(id, agent, diff.as_deref())
+    }
+
+    /// With a `diff`, the agent's task is to word the commit of that.
+    fn agent_job(&mut self, id: TrackId, agent: &Agent, diff: Option<&str>) -> Result<Job> {
+        let node = self.engine.node(id);
         let mut assignment = assign(&self.settings.agents, node, agent)?;
         let mut stage = self.stage(id)?;
-        stage.shell.variables.extend(assignment.variables());
+        stage.shell.variables.extend(assignment.variables(&agent.settings));
         let (previous, edge) = self.engine.arrival(id).unwrap_or((node, None));
         let thread = self.workspace()?.threads.join(agent.thread(edge, &previous.id), &node.id, &assignment);
         let (earlier, known_steps) = thread.take().map(|place| (place.id, place.steps)).unzip();
@@ -89,11 +95,11 @@ impl<H: Host> Driver<'_, H> {
         let track = &self.engine.state().tracks[id];
         let task = self.run.expand(agent.prompt.as_deref().unwrap_or(node.title()), track);
         let mut briefing = self.run.briefing(self.repo, track, agent.fidelity(edge), known_steps)?;
-        briefing.hand_offs = self.run.hand_offs(self.repo, node, track)?;
-        briefing.source = self.about_source(node, &stage);
-        briefing.source.extend(self.about_branches(id)?);
+        briefing.sections.extend(self.run.hand_offs(self.repo, node, track)?);
+        briefing.sections.extend(self.about_source(node, &stage));
+        briefing.sections.extend(self.about_branches(id)?);
         let prompt = match diff {
-            Some(diff) => prompt::for_commit_message(&task, &briefing, &diff),
+            Some(diff) => prompt::for_commit_message(&task, &briefing, diff),
             None => prompt::for_task(&task, &briefing, &Expectation::of(self.pipeline, node)),
         };
         let budget_usd = self.engine.budget(id).left();

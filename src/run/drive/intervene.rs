@@ -23,11 +23,7 @@ impl Run {
         self.intervene(repo, |engine| engine.cancel(reason))
     }
 
-    pub(in crate::run) fn intervene(
-        &mut self,
-        repo: &Repo,
-        change: impl FnOnce(&mut Engine<'_>),
-    ) -> Result<()> {
+    fn intervene(&mut self, repo: &Repo, change: impl FnOnce(&mut Engine<'_>)) -> Result<()> {
         let valid = Arc::clone(&self.valid);
         let mut engine = self.engine(valid.pipeline())?;
         change(&mut engine);

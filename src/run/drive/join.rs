@@ -1,7 +1,7 @@
 //! The step at which branches are merged, and what its agent is shown of them.
 
-use super::Driver;
-use crate::engine::{BEST_ID, Merge, Report, TrackId, Trouble};
+use super::{Driver, Running};
+use crate::engine::{BEST_ID, CONFLICTS, Merge, Report, TrackId, Trouble};
 use crate::error::Result;
 use crate::pipeline::{NodeId, Outcome};
 use crate::run::Host;
@@ -14,7 +14,7 @@ const LONGEST_PATCHES: usize = 96 << 10;
 const MOST_NAMED: usize = 10;
 
 /// What the merge comes to if no agent says otherwise.
-struct Plan {
+pub(super) struct Plan {
     /// The best first.
     candidates: Vec<Candidate>,
     base: Lane,
@@ -42,7 +42,7 @@ impl<H: Host> Driver<'_, H> {
         };
         let candidates: Vec<_> =
             branches.into_iter().filter_map(|branch| self.run.candidate(branch)).collect();
-        let own = Lane { work: self.run.checkpoint.work, footing: self.run.checkpoint.footing };
+        let own = self.run.checkpoint.lane_in_view();
         let base = candidates.iter().max_by_key(|candidate| candidate.id).map_or(own, |newest| newest.base);
         let good: Vec<_> = candidates.iter().filter(|candidate| candidate.branch.has_succeeded()).collect();
         let merged = match good.first() {
@@ -61,12 +61,14 @@ impl<H: Host> Driver<'_, H> {
     /// Lays out the files that a fan-in's agent starts from.
     pub(super) fn show_merge(&mut self, track: TrackId) -> Result<()> {
         let Some(plan) = self.plan(track)? else { return Ok(()) };
-        self.switch_to(plan.shown())
+        self.switch_to(plan.shown())?;
+        self.running.entry(track).and_modify(|running| running.plan = Some(plan));
+        Ok(())
     }
 
     /// A section of the prompt of a fan-in's agent.
     pub(super) fn about_branches(&self, track: TrackId) -> Result<Option<String>> {
-        let Some(plan) = self.plan(track)? else { return Ok(None) };
+        let Some(Running { plan: Some(plan), .. }) = self.running.get(&track) else { return Ok(None) };
         let mut sections = vec!["## The parallel branches".to_owned()];
         for Candidate { branch, lane, base, .. } in &plan.candidates {
             let room = LONGEST_PATCHES / plan.candidates.len();
@@ -96,11 +98,18 @@ impl<H: Host> Driver<'_, H> {
     /// Merges, if the track's step is to. `said` is the report of its agent, if one ran.
     pub(super) fn join(&mut self, track: TrackId, said: Option<Report>) -> Result<Report> {
         let joined = self.engine.own_report(track);
-        let plan = self.plan(track)?.filter(|_| !said.as_ref().is_some_and(|said| said.broke));
+        let plan = match &said {
+            Some(said) if said.broke => None,
+            Some(_) => self.running.get_mut(&track).and_then(|running| running.plan.take()),
+            None => self.plan(track)?,
+        };
         let Some(plan) = plan else { return Ok(said.unwrap_or(joined)) };
         let named = said.as_ref().and_then(|said| said.updates.text(BEST_ID)).map(|id| id.trim().to_owned());
         let (shown, is_clean, has_agent) = (plan.shown(), plan.is_clean_merge(), said.is_some());
-        let mut report = said.map_or_else(|| joined.clone(), |said| with_agents_word(joined.clone(), said));
+        let mut report = match said {
+            Some(said) => with_agents_word(joined, said),
+            None => joined,
+        };
         let merged = match named.as_deref().filter(|id| !id.is_empty()) {
             None => plan.merged,
             Some(id) => match plan.candidates.iter().find(|it| self.is_called(&it.branch.id, id)) {
@@ -110,7 +119,7 @@ impl<H: Host> Driver<'_, H> {
                 }
                 None => {
                     let why = format!("it named {} as the best, which is no branch", quoted(id));
-                    return Ok(failed(report, why, None));
+                    return Ok(report.broken_by(why));
                 }
             },
         };
@@ -128,7 +137,7 @@ impl<H: Host> Driver<'_, H> {
         if taken.any(|it| lanes.due_to_publish.contains(&it.id)) {
             lanes.due_to_publish.insert(lanes.in_view());
         }
-        self.engine.merged(track, &merged.taken, plan.is_joined && merged.conflicts.is_empty());
+        self.engine.merged(track, &merged.taken, !merged.conflicts.is_empty());
         Ok(match merged.conflicts.as_slice() {
             [] if plan.is_joined && (plan.keeps_best || named.is_some()) && !merged.taken.is_empty() => {
                 Report { notes: format!("kept {}: {}", quoted(&merged.taken[0]), report.notes), ..report }
@@ -169,11 +178,6 @@ fn in_conflict(mut report: Report, conflicts: &[(NodeId, Vec<String>)]) -> Repor
         listed(paths.iter().copied(), MOST_NAMED),
         if conflicts.len() == 1 { "it" } else { "them" },
     );
-    report.updates.set("parallel.fan_in.conflicts", paths.join("\n"));
-    failed(report, why, Some(Trouble::Lasting))
-}
-
-fn failed(report: Report, why: String, trouble: Option<Trouble>) -> Report {
-    let Report { verdict, notes, broke, .. } = Report::broken(why);
-    Report { verdict, notes, broke, trouble, ..report }
+    report.updates.set(CONFLICTS, paths.join("\n"));
+    Report { trouble: Some(Trouble::Lasting), ..report.broken_by(why) }
 }

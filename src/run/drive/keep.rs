@@ -7,7 +7,7 @@ use crate::agent::Threads;
 use crate::engine::{Attempt, MAIN, Status};
 use crate::error::Result;
 use crate::git::Thoroughness;
-use crate::pipeline::Kind;
+use crate::pipeline::Node;
 use crate::run::guard::{self, Guard};
 use crate::run::stored::Transcript;
 use crate::run::{Event, Host, Step};
@@ -49,8 +49,7 @@ impl<H: Host> Driver<'_, H> {
 
     pub(super) fn record(&mut self, attempt: Attempt, took: Duration, transcript: Transcript) -> Result<()> {
         // A reviewer's words reach the next agent as feedback, not as a step's output.
-        let is_gate =
-            self.pipeline.node(&attempt.node).is_some_and(|node| matches!(node.kind, Kind::Gate(_)));
+        let is_gate = self.pipeline.node(&attempt.node).is_some_and(Node::is_gate);
         let excerpt = if is_gate { "" } else { tail(transcript.response.trim(), LONGEST_EXCERPT) }.to_owned();
         if let Some(workspace) =
             self.workspaces.get_mut(&self.lane_in_view()).filter(|_| attempt.restarts_loop)

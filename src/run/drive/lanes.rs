@@ -1,7 +1,7 @@
 //! Keeping the run's lanes, and their worktrees, in step with the engine's tracks.
 
 use super::Driver;
-use crate::engine::{LaneId, MAIN, Phase, TrackId};
+use crate::engine::{LaneId, MAIN, TrackId};
 use crate::error::Result;
 use crate::git::Thoroughness;
 use crate::pipeline::Kind;
@@ -40,17 +40,18 @@ impl<H: Host> Driver<'_, H> {
 
     /// Looks at every file wherever the next step commits, publishes, shows, probes or forks the work.
     pub(super) fn capture_for_next_steps(&mut self) -> Result<()> {
-        let needs_all = |id| {
-            let kind = &self.engine.node(id).kind;
-            self.engine.node(id).is_exit()
-                || matches!(
-                    kind,
-                    Kind::Commit(_) | Kind::Gate(_) | Kind::FanOut(_) | Kind::Worktree(_) | Kind::Probe(_)
-                )
+        let needs_all = |&track: &TrackId| {
+            matches!(
+                self.engine.node(track).kind,
+                Kind::Exit
+                    | Kind::Commit(_)
+                    | Kind::Gate(_)
+                    | Kind::FanOut(_)
+                    | Kind::Worktree(_)
+                    | Kind::Probe(_)
+            )
         };
-        let ready =
-            self.engine.state().tracks.iter().filter(|track| matches!(track.phase, Phase::Ready { .. }));
-        for track in ready.map(|track| track.id).filter(|id| needs_all(*id)).collect::<Vec<_>>() {
+        for track in Vec::from_iter(self.engine.state().ready().map(|(track, _)| track).filter(needs_all)) {
             self.turn_to(track);
             self.capture(Thoroughness::Everything)?;
         }

@@ -14,22 +14,17 @@ pub fn check_runnable(
     from: impl Iterator<Item = NodeIndex>,
     agents: Option<&Agents>,
 ) -> Result<Vec<Assignment>> {
-    let ahead = pipeline
-        .nodes
-        .iter()
-        .zip(paths::reachable(pipeline, from))
-        .filter(|(_, distance)| distance.is_some());
-    let ahead: Vec<_> = ahead.map(|(node, _)| node).collect();
     let Some(agents) = agents else { return Ok(Vec::new()) };
-    let assigned = ahead.iter().filter_map(|node| Some(assign(agents, node, node.agent()?)));
-    assigned.collect()
+    paths::ahead(pipeline, from).filter_map(|node| Some(assign(agents, node, node.agent()?))).collect()
 }
 
 pub fn assign(agents: &Agents, node: &Node, agent: &Agent) -> Result<Assignment> {
+    let checked = |assignment: Assignment| {
+        assignment.agent.providers().map_or(Ok(()), Providers::check)?;
+        Ok(assignment)
+    };
     agents
         .assign(&agent.settings)
-        .and_then(|assignment| {
-            assignment.agent.providers().map_or(Ok(()), Providers::check).map(|()| assignment)
-        })
+        .and_then(checked)
         .map_err(|refusal| refusal.about(format!("{} cannot run", quoted(&node.id))))
 }

@@ -31,6 +31,6 @@ impl<H: Host> Driver<'_, H> {
             return Ok(Report::broken("there is nothing to report, as no agent has replied"));
         };
         let notes = self.host.report(self.run, self.engine.node(track), &writeup).await?;
-        Ok(Report { notes, ..Report::default() })
+        Ok(Report::success(notes))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::Wanted;
 use super::paths::{decided_edges, deciders};
-use super::state::Verdict;
+use super::report::Verdict;
 use crate::pipeline::condition::Subject;
 use crate::pipeline::{Condition, Edge, Label, Node, Outcome, Pipeline};
 
