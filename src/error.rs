@@ -42,20 +42,20 @@ impl Error {
     }
 
     /// Marks trouble that may go away by itself, such as an outage.
-    pub(crate) fn passing(self) -> Self {
+    pub fn passing(self) -> Self {
         self.passing_in(Duration::ZERO)
     }
 
     /// The same, for trouble that will last at least this long, such as a rate limit.
-    pub(crate) fn passing_in(self, wait: Duration) -> Self {
+    pub fn passing_in(self, wait: Duration) -> Self {
         Self { passes_in: Some(wait), ..self }
     }
 
-    pub(crate) fn may_pass(&self) -> bool {
+    pub fn may_pass(&self) -> bool {
         self.passes_in.is_some()
     }
 
-    pub(crate) fn may_pass_in(&self) -> Option<Duration> {
+    pub fn may_pass_in(&self) -> Option<Duration> {
         self.passes_in
     }
 

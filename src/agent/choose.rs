@@ -2,13 +2,12 @@
 
 use std::ffi::OsString;
 use std::fmt;
-use std::os::unix::fs::PermissionsExt;
 
 use super::api::Api;
 use super::program::{Claude, Codex, Gemini, OpenCode};
 use super::{Harness, Provider, Providers, Request};
 use crate::error::{Error, Result};
-use crate::pipeline::{ModelSettings, Tool, Tools};
+use crate::pipeline::ModelSettings;
 use crate::text::quoted;
 
 pub struct Known {
@@ -65,7 +64,8 @@ pub enum Assignee {
 impl Agents {
     /// What the bot has: the programs on `PATH`, and the keys in its environment.
     pub fn of_bot(command: Option<String>) -> Self {
-        let installed = KNOWN.iter().map(|known| known.name).filter(|name| is_on_path(name)).collect();
+        let installed =
+            KNOWN.iter().map(|known| known.name).filter(|name| which::which(name).is_ok()).collect();
         Self { command, providers: Providers::from_environment(), installed, has_logins: false }
     }
 
@@ -83,33 +83,39 @@ impl Agents {
                 request: Request { origins: settings.origins.clone(), ..Request::default() },
             });
         }
-        if let Some(name) = &settings.harness {
-            let known =
-                KNOWN.iter().find(|known| known.name.eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
-                    let names = Vec::from_iter(KNOWN.iter().map(|known| known.name)).join("`, `");
-                    Error::new(format!("there is no harness {}", quoted(name)))
-                        .hint(format!("use one of `{names}`"))
-                })?;
-            return self.offer(known, &request(settings)?);
+        let Some(name) = &settings.harness else { return self.first_able(settings) };
+        let known =
+            KNOWN.iter().find(|known| known.name.eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
+                let names = Vec::from_iter(KNOWN.iter().map(|known| known.name)).join("`, `");
+                Error::new(format!("there is no harness {}", quoted(name)))
+                    .hint(format!("use one of `{names}`"))
+            })?;
+        self.offer(known, &Request::of(settings)?)
+    }
+
+    fn first_able(&self, settings: &ModelSettings) -> Result<Assignment> {
+        let (mut requests, mut faults) = (Vec::new(), Vec::new());
+        for known in KNOWN {
+            match settings.under(known.name).map(Request::of) {
+                Some(Ok(request)) => requests.push((known, request)),
+                Some(Err(fault)) => faults.push(fault),
+                None => {}
+            }
         }
-        let requests = KNOWN.iter().filter_map(|known| Some((known, request(settings.under(known.name)?))));
-        let (usable, faulty): (Vec<_>, Vec<_>) = requests.partition(|(_, request)| request.is_ok());
-        if let Some((_, Err(fault))) = faulty.into_iter().next().filter(|_| usable.is_empty()) {
-            return Err(fault);
-        }
-        let requests =
-            Vec::from_iter(usable.into_iter().filter_map(|(known, request)| Some((known, request.ok()?))));
+        let Some((_, last)) = requests.last() else {
+            return Err(faults.into_iter().next().unwrap_or_else(|| self.nobody(None)));
+        };
         let at_hand = requests
             .iter()
             .filter(|(known, request)| self.is_installed(known) && self.way(known, request).is_ok());
-        let (mut able, unable): (Vec<_>, Vec<_>) =
-            at_hand.map(|(known, request)| self.offer(known, request)).partition(Result::is_ok);
         // A key is known to be there. A login is only hoped for.
-        able.sort_by_key(|offer| matches!(offer, Ok(Assignment { agent: Assignee::LoggedIn(_), .. })));
-        able.into_iter()
-            .chain(unable)
-            .next()
-            .unwrap_or_else(|| Err(self.nobody(requests.last().and_then(|(_, request)| request.provider))))
+        let best =
+            at_hand.map(|(known, request)| self.offer(known, request)).min_by_key(|offer| match offer {
+                Ok(Assignment { agent: Assignee::LoggedIn(_), .. }) => 1,
+                Ok(_) => 0,
+                Err(_) => 2,
+            });
+        best.unwrap_or_else(|| Err(self.nobody(last.provider)))
     }
 
     fn offer(&self, known: &'static Known, request: &Request) -> Result<Assignment> {
@@ -172,63 +178,6 @@ impl Agents {
 
 fn key_variables(providers: &[Provider]) -> String {
     Vec::from_iter(providers.iter().copied().map(Providers::key_variable)).join(" or ")
-}
-
-fn request(settings: &ModelSettings) -> Result<Request> {
-    let model = settings.model.as_deref().map(str::trim);
-    let mut options = settings.options.clone();
-    let provider = match (&settings.provider, &options.connection) {
-        (_, Some(name)) => provider_named(name).ok(),
-        (Some(name), None) => Some(provider_named(name)?),
-        (None, None) => model.and_then(provider_of),
-    };
-    options.connection.take_if(|_| provider.is_some());
-    Ok(Request {
-        provider,
-        model: model.map(Into::into),
-        effort: settings.effort.as_deref().map(|effort| effort.trim().to_lowercase()),
-        temperature: settings.temperature,
-        max_tokens: settings.max_tokens,
-        allowed_tools: settings.allowed_tools.as_deref().map(tools).transpose()?,
-        permissions: settings.permissions,
-        hooks: settings.hooks.clone(),
-        options,
-        origins: settings.origins.clone(),
-        ..Request::default()
-    })
-}
-
-fn tools(list: &str) -> Result<Tools> {
-    Tools::parse(list).map_err(|why| {
-        let names = Vec::from_iter(Tools::all().iter().map(Tool::name)).join("`, `");
-        Error::new(why).about("`allowed_tools`").hint(format!("list some of `{names}` and `Bash(COMMAND:*)`"))
-    })
-}
-
-fn provider_named(name: &str) -> Result<Provider> {
-    match name.trim().to_lowercase().as_str() {
-        "anthropic" | "claude" => Ok(Provider::Anthropic),
-        "openai" | "codex" | "openai-codex" => Ok(Provider::OpenAi),
-        "gemini" | "google" => Ok(Provider::Gemini),
-        _ => Err(Error::new(format!("there is no provider {}", quoted(name))).hint(
-            "use `anthropic`, `gemini` or `openai`, which with OPENAI_BASE_URL reaches any compatible one",
-        )),
-    }
-}
-
-fn provider_of(model: &str) -> Option<Provider> {
-    match model.to_lowercase().split(['-', '/']).next()? {
-        "anthropic" | "claude" | "haiku" | "sonnet" | "opus" => Some(Provider::Anthropic),
-        "openai" | "gpt" | "codex" | "o1" | "o3" | "o4" => Some(Provider::OpenAi),
-        "google" | "gemini" => Some(Provider::Gemini),
-        _ => None,
-    }
-}
-
-fn is_on_path(name: &str) -> bool {
-    let runs = |found: std::fs::Metadata| found.is_file() && found.permissions().mode() & 0o111 != 0;
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&path).any(|folder| folder.join(name).metadata().is_ok_and(runs))
 }
 
 impl Assignment {

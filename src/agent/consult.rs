@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use tokio_util::sync::CancellationToken;
 
 use super::choose::Assignee;
@@ -37,17 +38,10 @@ pub async fn consult(
     ledger: Ledger,
 ) -> Turn {
     let Assignment { agent, request } = assignment;
-    let proxy = match agent.providers() {
-        Some(providers) => match Proxy::start(providers, ledger.clone()).await {
-            Ok(proxy) => Some(proxy),
-            Err(error) => {
-                return Turn {
-                    report: broken(&Fault::new(FaultKind::SetUp, error.in_full())),
-                    ..Turn::default()
-                };
-            }
-        },
-        None => None,
+    let started = OptionFuture::from(agent.providers().map(|it| Proxy::start(it, ledger.clone()))).await;
+    let proxy = match started.transpose() {
+        Ok(proxy) => proxy,
+        Err(error) => return Turn::broken(&Fault::new(FaultKind::SetUp, error.in_full())),
     };
     let shell = proxy.as_ref().map_or_else(|| shell.clone(), |proxy| shell.reaching(proxy.port()));
     let mut session = Session { agent, proxy, ledger, shell, expectation, journal: Journal::default() };
@@ -73,15 +67,20 @@ fn introduction(agent: &Assignee, request: &Request) -> String {
     format!("the agent is {agent}{}{thread}", settings.collect::<String>())
 }
 
-fn broken(fault: &Fault) -> Report {
-    let trouble = match fault.kind {
-        FaultKind::Transient => Some(Trouble::Passing),
-        FaultKind::Refusal => Some(Trouble::Lasting),
-        FaultKind::Authentication | FaultKind::Quota | FaultKind::SetUp => Some(Trouble::NeedsPerson),
-        FaultKind::Budget => Some(Trouble::OverBudget),
-        FaultKind::Other => None,
-    };
-    Report { trouble, ..Report::broken(one_line(&fault.message, 500)) }
+impl Turn {
+    fn broken(fault: &Fault) -> Self {
+        let trouble = match fault.kind {
+            FaultKind::Transient => Some(Trouble::Passing),
+            FaultKind::Refusal => Some(Trouble::Lasting),
+            FaultKind::Authentication | FaultKind::Quota | FaultKind::SetUp => Some(Trouble::NeedsPerson),
+            FaultKind::Budget => Some(Trouble::OverBudget),
+            FaultKind::Other => None,
+        };
+        Self {
+            report: Report { trouble, ..Report::broken(one_line(&fault.message, 500)) },
+            ..Self::default()
+        }
+    }
 }
 
 struct Session<'a> {
@@ -141,12 +140,10 @@ impl Session<'_> {
         let Said { reply, thread } = match said {
             Ok(said) => said,
             Err((fault, reply)) => {
+                let mut turn = Turn { reply, ..Turn::broken(&fault) };
                 // Money that it spent before it broke down still counts.
-                let cost_usd = filed.ok().flatten().map_or(0.0, |stated| stated.cost_usd());
-                return (
-                    Turn { report: Report { cost_usd, ..broken(&fault) }, reply, ..Turn::default() },
-                    None,
-                );
+                turn.report.cost_usd = filed.ok().flatten().map_or(0.0, |stated| stated.cost_usd());
+                return (turn, None);
             }
         };
         let reply = self.shell.secrets.remove_from(reply);
@@ -194,7 +191,7 @@ impl Session<'_> {
             said = harness.converse(shell, access.as_ref(), request, &mut observe) => said,
             fault = pointless => return Err(fault),
             () = tokio::time::sleep_until(shell.deadline + WINDING_DOWN) => {
-                Err(Fault::new(FaultKind::Other, "the agent ran past its timeout"))
+                Err(Fault::timed_out("the agent"))
             }
         };
         // The proxy saw the provider's own answer, which a program may garble, or take for a whole reply.

@@ -29,6 +29,14 @@ impl Fault {
     pub fn new(kind: FaultKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into() }
     }
+
+    pub fn timed_out(agent: &str) -> Self {
+        Self::new(FaultKind::Other, format!("{agent} ran past its timeout"))
+    }
+
+    pub fn broken_reply() -> Self {
+        Self::new(FaultKind::Transient, "the model's reply broke off before its end")
+    }
 }
 
 impl fmt::Display for Fault {

@@ -15,13 +15,15 @@ pub use gemini::Gemini;
 pub use opencode::OpenCode;
 use serde_json::Value;
 
-use super::{Activity, Fault, FaultKind, Observer, Provider, Providers, Request, Said, ThreadId};
+use super::{Activity, Fault, FaultKind, Observer, Providers, Request, Said, ThreadId};
 use crate::error::{Error, Result};
 use crate::exec::{Ending, Program, Shell};
 use crate::text::{one_line, quoted, shell_word, tail};
 
 /// How often a program repeats a failed request by itself. Left alone, some go on for minutes.
 const OWN_RETRIES: u32 = 2;
+/// Holds the proxy's token, for a program whose settings name a variable for its key.
+const TOKEN_VARIABLE: &str = "MODEL_PROXY_TOKEN";
 const NOT_FOUND: i32 = 127;
 
 /// Moves a conversation's files over, writes the program's, clears variables, and becomes the program.
@@ -154,7 +156,7 @@ impl Launch {
             // It may have finished its work, and only failed to exit.
             Ending::TimedOut => Some(match events.conclude(0) {
                 Some(Ok(said)) => Ok(placed(said)),
-                _ => Err(Fault::new(FaultKind::Other, format!("{name} ran past its timeout"))),
+                _ => Err(Fault::timed_out(name)),
             }),
             Ending::Exited(NOT_FOUND) | Ending::NotStarted(_) => None,
             _ => events.conclude(output.ending.code()).map(|said| said.map(placed)),
@@ -232,10 +234,6 @@ fn no_login(name: &str, message: &str) -> Fault {
 
 fn refuse_if(is_set: bool, setting: &str) -> Result<()> {
     if is_set { Err(Error::new(format!("it cannot honour {setting}"))) } else { Ok(()) }
-}
-
-fn check_provider(request: &Request, own: Provider) -> Result<()> {
-    refuse_if(request.provider.is_some_and(|provider| provider != own), "another provider's model")
 }
 
 fn check_effort(request: &Request, known: &[&str]) -> Result<()> {

@@ -16,7 +16,7 @@ use crate::engine;
 use crate::error::Result;
 use crate::git::Sha;
 use crate::local::{Attendant, Runs};
-use crate::pipeline::{Kind, Node};
+use crate::pipeline::Node;
 use crate::run::{self, Run, Step, Writeup};
 
 pub type Interviewer = Arc<dyn Fn(Question) -> BoxFuture<'static, Option<Answer>> + Send + Sync>;
@@ -102,7 +102,7 @@ fn ending(run: &Run, step: &Step) -> Event {
     let (node, notes) = (attempt.node.to_string(), attempt.notes.clone());
     if attempt.is_retried {
         Event::Retrying { node, attempt: attempt.attempt, notes }
-    } else if run.pipeline().node(&node).is_some_and(|node| matches!(node.kind, Kind::Gate(_))) {
+    } else if run.pipeline().node(&node).is_some_and(Node::is_gate) {
         Event::GateClosed { node, label: attempt.verdict.preferred_label.clone(), notes }
     } else {
         let (outcome, output) = (step.outcome().clone(), step.excerpt.clone());

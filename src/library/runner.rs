@@ -111,9 +111,7 @@ impl Runner {
         let (mut prepared, file) = (self.prepare(pipeline.as_ref())?, pipeline.as_ref().to_string_lossy());
         let errors = prepared.diagnose(&file, Severity::Error);
         let valid = Valid::new(prepared.loaded).ok_or_else(|| Error::invalid(&file, errors))?;
-        let is_name =
-            |name: &str| variables::assignment(&format!("{name}=")).is_some_and(|(read, _)| read == name);
-        if let Some(name) = order.inputs.keys().find(|name| !is_name(name)) {
+        if let Some(name) = order.inputs.keys().find(|name| !variables::is_name(name)) {
             let refusal = error::Error::new(format!("{} cannot be the name of an input", quoted(name)));
             return Err(refusal.hint("use letters, digits and `_`").into());
         }

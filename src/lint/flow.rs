@@ -79,7 +79,7 @@ fn avoidable(pipeline: &Pipeline) -> Option<Vec<bool>> {
         }
     }
     // Every branch of a fan-out runs, so none of them is a way around another.
-    let branches = pipeline.all(|node| matches!(node.kind, Kind::FanOut(_)));
+    let branches = pipeline.all(Node::is_fan_out);
     let within = |index: NodeIndex| moves[index].iter().copied().filter(|&to| avoidable[to]);
     let in_a_branch = distances(moves.len(), branches, within);
     Some(
@@ -89,8 +89,8 @@ fn avoidable(pipeline: &Pipeline) -> Option<Vec<bool>> {
 
 /// A node's targets, less those behind a gate's "stop", which cannot end in success.
 fn hopeful_moves(pipeline: &Pipeline, node: &Node) -> Vec<NodeIndex> {
-    if !matches!(node.kind, Kind::Gate(_)) {
-        return node.edges.iter().map(|edge| edge.to).collect();
+    if !node.is_gate() {
+        return node.targets().collect();
     }
     let choices = Choices::at(pipeline, node).all.into_iter();
     choices.filter(|choice| choice.meaning != Some(Meaning::Stop)).map(|choice| choice.edge.to).collect()

@@ -69,7 +69,7 @@ pub fn gate_reviewable(pipeline: &Pipeline) -> Vec<Finding> {
     each(
         pipeline,
         Rule::GATE_REVIEWABLE,
-        |node| matches!(node.kind, Kind::Gate(_)) && !node.edges.is_empty() && is_unanswerable(node),
+        |node| node.is_gate() && !node.edges.is_empty() && is_unanswerable(node),
         "is a gate that a pull request review cannot answer",
         "mark exactly one edge `review=\"approve\"`, and one `review=\"redo\"` or `review=\"stop\"`",
     )
@@ -101,10 +101,7 @@ pub fn timeout(pipeline: &Pipeline) -> Vec<Finding> {
     each(
         pipeline,
         Rule::TIMEOUT,
-        |node| {
-            node.timeout.is_none()
-                && (node.agent().is_some() || matches!(node.kind, Kind::Command(_) | Kind::Custom(_)))
-        },
+        |node| node.timeout.is_none() && node.runs_a_program(),
         "has no timeout, so it may run for an hour",
         "add one, such as `timeout=10m`",
     )

@@ -2,7 +2,7 @@
 
 use crate::engine::joins::join_of;
 use crate::engine::paths::distances;
-use crate::pipeline::{Finding, Kind, Node, NodeIndex, Pipeline, Rule};
+use crate::pipeline::{Finding, Node, NodeIndex, Pipeline, Rule};
 use crate::text::quoted;
 
 pub fn thread_in_a_branch(pipeline: &Pipeline) -> Vec<Finding> {
@@ -11,10 +11,9 @@ pub fn thread_in_a_branch(pipeline: &Pipeline) -> Vec<Finding> {
         return Vec::new();
     }
     let mut is_in_a_branch = vec![false; pipeline.nodes.len()];
-    for fan_out in pipeline.all(|node| matches!(node.kind, Kind::FanOut(_))) {
+    for fan_out in pipeline.all(Node::is_fan_out) {
         let join = join_of(pipeline, fan_out);
-        let targets = |index: NodeIndex| pipeline.nodes[index].edges.iter().map(|edge| edge.to);
-        let within = |index| targets(index).filter(|to| Some(*to) != join);
+        let within = |index: NodeIndex| pipeline.nodes[index].targets().filter(|to| Some(*to) != join);
         for (index, distance) in distances(pipeline.nodes.len(), [fan_out], within).into_iter().enumerate() {
             is_in_a_branch[index] |= distance.is_some();
         }

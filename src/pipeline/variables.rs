@@ -20,9 +20,12 @@ pub fn expand<'v>(template: &str, mut lookup: impl FnMut(&str) -> Option<Cow<'v,
 /// Splits `name=value`, if the name is one that a variable can have.
 pub fn assignment(text: &str) -> Option<(String, String)> {
     let (name, value) = text.split_once('=')?;
-    let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c));
-    is_name.then(|| (name.to_owned(), value.to_owned()))
+    is_name(name).then(|| (name.to_owned(), value.to_owned()))
+}
+
+pub fn is_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
 }
 
 /// The names that the text after a `$` may start with, longest first, and the length of each as written.

@@ -7,12 +7,10 @@ use std::collections::HashSet;
 
 use path::{Stop, Way};
 
-use super::graphviz::string;
+use super::graphviz::{Attributes, list, string};
 use crate::engine::Choices;
 use crate::error::{Error, Result};
-use crate::pipeline::{Bundle, Kind, Meaning, Node, NodeIndex, Outcome, Pipeline, is_identifier};
-
-type Attributes = Vec<(&'static str, Option<String>)>;
+use crate::pipeline::{Bundle, Edge, Kind, Meaning, Node, NodeIndex, Outcome, Pipeline, is_identifier};
 
 pub fn export(pipeline: &Pipeline, bundle: &Bundle, name: &str) -> Result<String> {
     let stops = path::lay_out(pipeline).ok_or_else(|| {
@@ -137,24 +135,10 @@ fn edge_attributes(pipeline: &Pipeline, stop: &Stop<'_>, way: Way<'_>, next: Nod
             None => return Vec::new(),
         },
     };
-    let label = if matches!(node.kind, Kind::Gate(_)) {
-        // A runner takes a gate's answer by the label's words.
-        let choice =
-            Choices::at(pipeline, node).all.into_iter().find(|choice| std::ptr::eq(choice.edge, edge));
-        let written = edge.label.as_deref().unwrap_or(&pipeline.target(edge).id);
-        Some(
-            match choice
-                .and_then(|choice| choice.meaning)
-                .filter(|it| Some(*it) != Meaning::of_label(written))
-            {
-                Some(Meaning::Approve) => format!("Approve: {written}"),
-                Some(Meaning::Redo) => format!("Revise: {written}"),
-                Some(Meaning::Stop) => format!("Reject: {written}"),
-                None => written.to_owned(),
-            },
-        )
+    let label = if node.is_gate() {
+        Some(gate_label(pipeline, node, edge))
     } else {
-        edge.label.as_deref().map(str::to_owned)
+        edge.label.as_deref().map(Into::into)
     };
     vec![
         ("label", label.as_deref().map(string)),
@@ -163,8 +147,14 @@ fn edge_attributes(pipeline: &Pipeline, stop: &Stop<'_>, way: Way<'_>, next: Nod
     ]
 }
 
-fn list(attributes: Attributes) -> String {
-    let set: Vec<_> =
-        attributes.into_iter().filter_map(|(name, value)| Some(format!("{name}={}", value?))).collect();
-    if set.is_empty() { String::new() } else { format!(" [{}]", set.join(", ")) }
+/// A runner takes a gate's answer by the label's words.
+fn gate_label(pipeline: &Pipeline, gate: &Node, edge: &Edge) -> String {
+    let choice = Choices::at(pipeline, gate).all.into_iter().find(|choice| std::ptr::eq(choice.edge, edge));
+    let written = edge.label.as_deref().unwrap_or(&pipeline.target(edge).id);
+    match choice.and_then(|choice| choice.meaning).filter(|it| Some(*it) != Meaning::of_label(written)) {
+        Some(Meaning::Approve) => format!("Approve: {written}"),
+        Some(Meaning::Redo) => format!("Revise: {written}"),
+        Some(Meaning::Stop) => format!("Reject: {written}"),
+        None => written.to_owned(),
+    }
 }

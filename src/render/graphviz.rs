@@ -4,6 +4,9 @@ use super::{LONGEST_CAPTION, Link, Marks, children};
 use crate::pipeline::{Kind, Node, Pipeline};
 use crate::text::one_line;
 
+/// Names, and values as DOT spells them.
+pub(super) type Attributes = Vec<(&'static str, Option<String>)>;
+
 pub fn graphviz(pipeline: &Pipeline, marks: &Marks) -> String {
     let mut lines = vec!["digraph {".to_owned()];
     lines.extend(
@@ -27,19 +30,13 @@ pub fn graphviz(pipeline: &Pipeline, marks: &Marks) -> String {
     }
     for (index, node) in pipeline.nodes.iter().enumerate() {
         lines.extend(Link::all_from(node).map(|link| {
-            let label = link.caption(LONGEST_CAPTION).map(|text| format!("label={}", string(&text)));
             let style = match link {
                 Link::Route(_) => None,
-                Link::Branch(_) => Some("style=bold".to_owned()),
-                Link::Child(_) => Some("style=dashed".to_owned()),
+                Link::Branch(_) => Some("bold".into()),
+                Link::Child(_) => Some("dashed".into()),
             };
-            let attributes =
-                label.into_iter().chain(style).reduce(|label, style| format!("{label}, {style}"));
-            format!(
-                "  n{index} -> n{}{}",
-                link.to(),
-                attributes.map(|it| format!(" [{it}]")).unwrap_or_default()
-            )
+            let label = link.caption(LONGEST_CAPTION).as_deref().map(string);
+            format!("  n{index} -> n{}{}", link.to(), list(vec![("label", label), ("style", style)]))
         }));
     }
     lines.join("\n") + "\n}\n"
@@ -62,6 +59,13 @@ fn shape(node: &Node) -> &'static str {
         Kind::FanIn(_) => "tripleoctagon",
         Kind::Manager(_) => "house",
     }
+}
+
+/// Those that are set, in brackets after a space.
+pub(super) fn list(attributes: Attributes) -> String {
+    let set: Vec<_> =
+        attributes.into_iter().filter_map(|(name, value)| Some(format!("{name}={}", value?))).collect();
+    if set.is_empty() { String::new() } else { format!(" [{}]", set.join(", ")) }
 }
 
 pub(super) fn string(text: &str) -> String {

@@ -13,8 +13,10 @@ pub use mermaid::{mermaid, mermaid_within};
 pub use outlook::outlook;
 
 use crate::engine::{Attempt, Phase, State, Status, Track};
-use crate::pipeline::{Edge, Kind, Label, Node, NodeId, NodeIndex, Outcome, Pipeline};
+use crate::pipeline::{Edge, Label, Node, NodeId, NodeIndex, Outcome, Pipeline};
 use crate::text::one_line;
+
+const LONGEST_CAPTION: usize = 48;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mark {
@@ -43,10 +45,8 @@ pub type Marks = HashMap<NodeId, Mark>;
 
 pub fn marks<'a>(state: &State, history: impl Iterator<Item = &'a Attempt>) -> Marks {
     let past = history.filter(|attempt| attempt.verdict.outcome != Outcome::Skipped).map(|attempt| {
-        (
-            attempt.node.clone(),
-            if attempt.verdict.outcome == Outcome::Fail { Mark::Failed } else { Mark::Done },
-        )
+        let has_failed = attempt.verdict.outcome == Outcome::Fail;
+        (attempt.node.clone(), if has_failed { Mark::Failed } else { Mark::Done })
     });
     let is_live = matches!(state.status, Status::Running | Status::Waiting | Status::Held);
     let present = |track: &Track| {
@@ -68,7 +68,7 @@ enum Link<'p> {
 
 impl<'p> Link<'p> {
     fn all_from(node: &'p Node) -> impl Iterator<Item = Self> {
-        let is_branch = |edge: &Edge| matches!(node.kind, Kind::FanOut(_)) && edge.admits(&Outcome::Success);
+        let is_branch = |edge: &Edge| node.is_fan_out() && edge.admits(&Outcome::Success);
         let edges = node
             .edges
             .iter()
@@ -94,14 +94,14 @@ impl<'p> Link<'p> {
 /// Each manager that has a child, with those of the child's nodes that are among `shown`, which is in order.
 fn children<'p>(pipeline: &'p Pipeline, shown: &[NodeIndex]) -> Vec<(&'p Node, Vec<NodeIndex>)> {
     let mut members = vec![Vec::new(); pipeline.children.len()];
-    shown.iter().for_each(|&index| {
-        pipeline.nodes[index].child.into_iter().for_each(|child| members[child].push(index))
-    });
+    for &index in shown {
+        if let Some(child) = pipeline.nodes[index].child {
+            members[child].push(index);
+        }
+    }
     let with_members = |manager: &'p Node| {
         let own = std::mem::take(&mut members[pipeline.nodes[manager.child_start()?].child?]);
         (!own.is_empty()).then_some((manager, own))
     };
     pipeline.nodes.iter().filter_map(with_members).collect()
 }
-
-const LONGEST_CAPTION: usize = 48;

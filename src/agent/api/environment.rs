@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::agent::harness::Request;
+use crate::agent::Request;
 use crate::exec::{Ending, Program, Shell};
 use crate::pipeline::Permissions;
 use crate::text::{one_line, tail};

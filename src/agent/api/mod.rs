@@ -22,10 +22,9 @@ use self::environment::Environment;
 use self::model::Model;
 use self::profile::Profile;
 use self::session::Session;
-pub use self::steering::Steering;
+use self::steering::Steering;
 use self::thread::Thread;
-use super::harness::{Access, Activity, Harness, Observer, Request, Said};
-use super::{Fault, FaultKind};
+use super::{Access, Activity, Fault, FaultKind, Harness, Observer, Request, Said};
 use crate::error::{Error, Result};
 use crate::exec::Shell;
 use crate::pipeline::Tool;
@@ -83,7 +82,6 @@ impl Harness for Api {
             .map_err(|error| Fault::new(FaultKind::SetUp, error.in_full()))?;
 
         let mut session = Session::new(&setting, environment.clone(), model, 0).await;
-        session.steering = request.steering.clone();
         if let Some(id) = &request.thread {
             // Another attempt can do without it: that one is given a summary.
             let lost = |why| Fault::new(FaultKind::Transient, format!("cannot carry on the thread: {why}"));

@@ -13,9 +13,8 @@ use genai::{Client, ModelIden, ServiceTarget};
 use serde_json::{Value, json};
 
 use super::{Setting, profile};
-use crate::agent::harness::Request;
 use crate::agent::proxy::provider_fault;
-use crate::agent::{Fault, FaultKind, Provider};
+use crate::agent::{Fault, FaultKind, Provider, Request};
 use crate::error::{Attempt, Result};
 
 const RETRIES: u32 = 2;
@@ -45,15 +44,15 @@ impl Model {
     pub fn new(setting: &Setting<'_>, asked: Option<&str>) -> Result<Self> {
         let Setting { access, request, .. } = setting;
         let name = profile::model_name(access.provider, asked)?;
-        let (dialect, version) = match (access.provider, AdapterKind::from_model(name)) {
-            (Provider::Anthropic, _) => (AdapterKind::Anthropic, "v1"),
-            (Provider::Gemini, _) => (AdapterKind::Gemini, "v1beta"),
-            (Provider::OpenAi, Ok(AdapterKind::OpenAIResp)) => (AdapterKind::OpenAIResp, "v1"),
+        let dialect = match (access.provider, AdapterKind::from_model(name)) {
+            (Provider::Anthropic, _) => AdapterKind::Anthropic,
+            (Provider::Gemini, _) => AdapterKind::Gemini,
+            (Provider::OpenAi, Ok(AdapterKind::OpenAIResp)) => AdapterKind::OpenAIResp,
             // Chat completions are what compatible endpoints have in common.
-            (Provider::OpenAi, _) => (AdapterKind::OpenAI, "v1"),
+            (Provider::OpenAi, _) => AdapterKind::OpenAI,
         };
         let target = ServiceTarget {
-            endpoint: Endpoint::from_owned(format!("{}/{version}/", access.base_url)),
+            endpoint: Endpoint::from_owned(access.versioned_url() + "/"),
             auth: AuthData::from_single(&access.token),
             model: ModelIden::new(dialect, name),
         };
@@ -89,7 +88,7 @@ impl Model {
         loop {
             let (fault, asked_pause) = match self.stream(request.clone()).await {
                 Ok(Some(end)) => return self.reply(end),
-                Ok(None) => (broken_stream(), None),
+                Ok(None) => (Fault::broken_reply(), None),
                 Err(error) => diagnose(setting.access.provider, &error),
             };
             let pause = asked_pause
@@ -190,7 +189,7 @@ fn diagnose(provider: Provider, error: &genai::Error) -> (Fault, Option<Duration
     match error {
         genai::Error::WebStream { error, .. } => match error.downcast_ref() {
             Some(cause) => diagnose(provider, cause),
-            None => (broken_stream(), None),
+            None => (Fault::broken_reply(), None),
         },
         genai::Error::HttpError { status, body, headers, .. } => {
             let body = serde_json::from_str(body).unwrap_or_else(|_| json!(body));
@@ -203,8 +202,4 @@ fn diagnose(provider: Provider, error: &genai::Error) -> (Fault, Option<Duration
         }
         other => (Fault::new(FaultKind::Other, format!("cannot talk to the model: {other}")), None),
     }
-}
-
-fn broken_stream() -> Fault {
-    Fault::new(FaultKind::Transient, "the model's reply broke off before its end")
 }

@@ -3,11 +3,9 @@
 use std::time::Duration;
 
 use crate::agent::Provider;
+use crate::agent::request::full_name;
 use crate::error::{Error, Result};
 use crate::text::quoted;
-
-const SHORT_NAMES: [(&str, &str); 3] =
-    [("haiku", "claude-haiku-5-5"), ("sonnet", "claude-sonnet-5-5"), ("opus", "claude-opus-5-5")];
 
 pub struct Profile {
     default_model: &'static str,
@@ -58,8 +56,8 @@ pub fn model_name(provider: Provider, asked: Option<&str>) -> Result<&str> {
     let name = asked.unwrap_or(Profile::of(provider).default_model);
     // Gemini's name goes into a URL.
     let marks = if provider == Provider::Gemini { "-._" } else { "-._:/@+" };
-    match SHORT_NAMES.iter().find(|(short, _)| short.eq_ignore_ascii_case(name)) {
-        Some((_, full)) if provider == Provider::Anthropic => Ok(full),
+    match full_name(name) {
+        Some(full) if provider == Provider::Anthropic => Ok(full),
         Some(_) => Err(Error::new(format!("{} is Anthropic's model, not {provider}'s", quoted(name)))
             .hint("change `llm_model` or `llm_provider`")),
         None if !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c)) => {

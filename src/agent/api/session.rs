@@ -66,7 +66,7 @@ impl<'a> Session<'a> {
     pub async fn work(&mut self) -> Result<String, Fault> {
         while self.turns < self.most_turns {
             if Instant::now() >= self.toolbox.environment.shell.deadline {
-                return Err(Fault::new(FaultKind::Other, "the agent ran past its timeout"));
+                return Err(Fault::timed_out("the agent"));
             }
             for message in self.steering.take() {
                 self.setting.notice(format!("steered: {}", one_line(&message, 300)));

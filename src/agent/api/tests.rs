@@ -1,30 +1,41 @@
 //! What the command line cannot show. The scenarios are in `tests/cli/api_agent.rs`.
 
 use serde_json::json;
+use tempfile::TempDir;
 
 use super::*;
 use crate::agent::Provider;
 use crate::fake_model::{FakeModel, Turn, in_order};
 
-async fn converse(model: &FakeModel, provider: Provider, request: &Request) -> Result<Said, Fault> {
+fn surroundings(model: &FakeModel, provider: Provider) -> (TempDir, Shell, Access) {
     let folder = tempfile::tempdir().unwrap();
     let shell = Shell::new(folder.path().into(), folder.path().into());
-    let access = Access { provider, base_url: model.url(), token: "made-up-token".into() };
+    (folder, shell, Access { provider, base_url: model.url(), token: "made-up-token".into() })
+}
+
+async fn converse(model: &FakeModel, provider: Provider, request: &Request) -> Result<Said, Fault> {
+    let (_folder, shell, access) = surroundings(model, provider);
     Api.converse(&shell, Some(&access), request, &mut |_| {}).await
 }
 
 #[tokio::test]
 async fn a_steering_message_follows_the_round_and_is_never_left_unread() {
     for provider in Provider::ALL {
-        let request = Request { prompt: "Work".into(), ..Request::default() };
-        let (steering, mut messages) = (request.steering.clone(), ["Turn left", "Now right"].into_iter());
+        let steering = Steering::default();
+        let (handle, mut messages) = (steering.clone(), ["Turn left", "Now right"].into_iter());
         let look = Turn::tool("glob", json!({"pattern": "*"}));
         let mut next = in_order([look, Turn::text("Too soon."), Turn::text("Done.")]);
         let model = FakeModel::answering(move |_| {
-            messages.next().into_iter().for_each(|message| steering.steer(message));
+            messages.next().into_iter().for_each(|message| handle.steer(message));
             next()
         });
-        assert_eq!(converse(&model, provider, &request).await.unwrap().reply, "Done.");
+        let ((_folder, shell, access), request) = (surroundings(&model, provider), Request::default());
+        let setting =
+            Setting { access: &access, request: &request, profile: Profile::of(provider), observe: &|_| {} };
+        let (environment, client) = (Environment::new(&shell, &request), Model::new(&setting, None).unwrap());
+        let mut session = Session::new(&setting, environment, client, 0).await;
+        (session.steering, session.history) = (steering, vec![ChatMessage::user("Work")]);
+        assert_eq!(session.work().await.unwrap(), "Done.");
         let last = model.requests()[2].body.to_string();
         let places = ["[Nothing matches.]", "Turn left", "Too soon.", "Now right"]
             .map(|text| last.find(text).unwrap());

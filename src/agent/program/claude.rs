@@ -4,12 +4,10 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::{
-    Events, Launch, OWN_RETRIES, check_effort, check_provider, count, export_home, instructions, no_login,
-    refuse_if, reported, text, tool_call,
+    Events, Launch, OWN_RETRIES, check_effort, count, export_home, instructions, no_login, refuse_if,
+    reported, text, tool_call,
 };
-use crate::agent::{
-    Access, Activity, Fault, FaultKind, Harness, Observer, Provider, Request, Said, ThreadId, Usage,
-};
+use crate::agent::{Access, Activity, Fault, FaultKind, Harness, Observer, Request, Said, ThreadId, Usage};
 use crate::error::Result;
 use crate::exec::Shell;
 use crate::pipeline::turn::CLAUDE_EFFORTS;
@@ -30,7 +28,6 @@ pub struct Claude;
 #[async_trait]
 impl Harness for Claude {
     fn check(&self, request: &Request) -> Result<()> {
-        check_provider(request, Provider::Anthropic)?;
         check_effort(request, CLAUDE_EFFORTS)?;
         refuse_if(request.temperature.is_some(), "`temperature`")
     }

@@ -6,8 +6,8 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Events, Launch, OWN_RETRIES, check_effort, check_provider, count, refuse_if, reported, text};
-use crate::agent::{Access, Activity, Fault, Harness, Observer, Provider, Request, Said, ThreadId, price};
+use super::{Events, Launch, OWN_RETRIES, TOKEN_VARIABLE, check_effort, count, refuse_if, reported, text};
+use crate::agent::{Access, Activity, Fault, Harness, Observer, Request, Said, ThreadId, price};
 use crate::error::Result;
 use crate::exec::Shell;
 use crate::pipeline::turn::CODEX_EFFORTS;
@@ -15,7 +15,6 @@ use crate::pipeline::{Permissions, Tool, Tools};
 use crate::text::{Pattern, pattern};
 
 const NAME: &str = "codex";
-const TOKEN_VARIABLE: &str = "MODEL_PROXY_TOKEN";
 /// Its errors have no field for the status.
 static STATUS: Pattern = Pattern::new(|| pattern(r"\bstatus:? (\d{3})\b"));
 
@@ -24,7 +23,6 @@ pub struct Codex;
 #[async_trait]
 impl Harness for Codex {
     fn check(&self, request: &Request) -> Result<()> {
-        check_provider(request, Provider::OpenAi)?;
         check_effort(request, CODEX_EFFORTS)?;
         // It stops with an error on this one.
         let is_untrusted = request.options.approval_policy.as_deref() == Some("untrusted");
@@ -62,9 +60,9 @@ impl Harness for Codex {
         }
         if let Some(access) = access {
             let provider = format!(
-                "model_provider = \"proxy\"\n[model_providers.proxy]\nname = \"proxy\"\nbase_url = \"{}/v1\"\n\
+                "model_provider = \"proxy\"\n[model_providers.proxy]\nname = \"proxy\"\nbase_url = \"{}\"\n\
                  env_key = \"{TOKEN_VARIABLE}\"\nrequest_max_retries = 0\nstream_max_retries = {OWN_RETRIES}\n",
-                access.base_url
+                access.versioned_url()
             );
             launch.file("config.toml", provider);
             launch.set("CODEX_HOME", launch.folder.clone());

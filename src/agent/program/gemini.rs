@@ -7,10 +7,9 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::{
-    Events, Launch, OWN_RETRIES, check_effort, check_provider, count, no_login, refuse_if, reported, text,
-    tool_call,
+    Events, Launch, OWN_RETRIES, check_effort, count, no_login, refuse_if, reported, text, tool_call,
 };
-use crate::agent::{Access, Activity, Fault, Harness, Observer, Provider, Request, Said, ThreadId, price};
+use crate::agent::{Access, Activity, Fault, Harness, Observer, Request, Said, ThreadId, price};
 use crate::error::Result;
 use crate::exec::Shell;
 use crate::pipeline::{Tool, Tools};
@@ -29,7 +28,6 @@ pub struct Gemini;
 #[async_trait]
 impl Harness for Gemini {
     fn check(&self, request: &Request) -> Result<()> {
-        check_provider(request, Provider::Gemini)?;
         check_effort(request, &EFFORTS)?;
         let is_old = request.model.as_deref().is_some_and(|model| model.starts_with("gemini-2.0"));
         refuse_if(is_old && request.effort.is_some(), "an effort for a model that does not think")

@@ -7,14 +7,13 @@ use crate::agent::Request;
 use crate::exec::Shell;
 use crate::text::shell_word;
 
-const LOG: &str = "hooks.log";
 /// The exit code by which a hook blocks a call, in all of the programs.
 const BLOCK: u8 = 2;
 
 impl Launch {
     /// The commands for before and after a tool call.
     pub(super) fn hook_commands(&mut self, request: &Request) -> [Option<String>; 2] {
-        let log = shell_word(&utf8(&request.stage.join(LOG)));
+        let log = log_of(request);
         let home = self.commands_home.as_deref().map(export_home).unwrap_or_default();
         [("pre", &request.hooks.pre, BLOCK), ("post", &request.hooks.post, 0)].map(
             |(when, hook, on_failure)| {
@@ -46,7 +45,12 @@ pub async fn failures(shell: &Shell, request: &Request) -> Vec<String> {
     if request.hooks.pre.is_none() && request.hooks.post.is_none() {
         return Vec::new();
     }
-    let log = shell_word(&utf8(&request.stage.join(LOG)));
+    let log = log_of(request);
     let output = shell.run(&format!("[[ -f {log} ]] && cat {log} && rm {log}"), None).await;
     output.stdout.lines().map(Into::into).collect()
+}
+
+/// Where hooks note their failures, as a word of a script.
+fn log_of(request: &Request) -> String {
+    shell_word(&utf8(&request.stage.join("hooks.log")))
 }

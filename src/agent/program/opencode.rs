@@ -4,9 +4,10 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::{
-    Events, Launch, check_effort, count, gemini, instructions, no_login, refuse_if, reported, text,
-    tool_call, utf8,
+    Events, Launch, TOKEN_VARIABLE, check_effort, count, gemini, instructions, no_login, refuse_if, reported,
+    text, tool_call, utf8,
 };
+use crate::agent::request::full_name;
 use crate::agent::{
     Access, Activity, Fault, FaultKind, Harness, Observer, Provider, Request, Said, ThreadId, Usage,
 };
@@ -15,7 +16,6 @@ use crate::exec::Shell;
 use crate::pipeline::{HarnessOptions, Permissions, Tool, Tools};
 
 const NAME: &str = "opencode";
-const TOKEN_VARIABLE: &str = "MODEL_PROXY_TOKEN";
 /// With its project configuration on, it runs the repository's programs and rewrites `opencode.json`.
 const DISABLED: [&str; 6] =
     ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "PROJECT_CONFIG", "CLAUDE_CODE", "EXTERNAL_SKILLS"];
@@ -40,7 +40,7 @@ pub struct OpenCode;
 #[async_trait]
 impl Harness for OpenCode {
     fn check(&self, request: &Request) -> Result<()> {
-        let is_full_name = |model: &str| !["haiku", "sonnet", "opus"].contains(&model);
+        let is_full_name = |model: &str| full_name(model).is_none();
         if request.provider.is_some() && !request.model.as_deref().is_some_and(is_full_name) {
             return Err(Error::new("it needs a model's full name").hint("set `llm_model`"));
         }
@@ -87,10 +87,10 @@ impl Harness for OpenCode {
         });
         choose_model(&mut launch, &mut config, request);
         if let Some(access) = access {
-            let (provider, version) = names(access.provider);
+            let provider = name_of(access.provider);
             config["enabled_providers"] = json!([provider]);
             config["provider"][provider]["options"] = json!({
-                "baseURL": format!("{}/{version}", access.base_url),
+                "baseURL": access.versioned_url(),
                 "apiKey": format!("{{env:{TOKEN_VARIABLE}}}"),
             });
             launch.set(TOKEN_VARIABLE, &access.token);
@@ -127,12 +127,11 @@ fn plugin(launch: &mut Launch, shell: &Shell, request: &Request, has_key: bool) 
     format!("file://{}", launch.file("plugin.mjs", source).display())
 }
 
-/// Its name for a provider, and the version in that provider's paths.
-fn names(provider: Provider) -> (&'static str, &'static str) {
+fn name_of(provider: Provider) -> &'static str {
     match provider {
-        Provider::Anthropic => ("anthropic", "v1"),
-        Provider::OpenAi => ("openai", "v1"),
-        Provider::Gemini => ("google", "v1beta"),
+        Provider::Anthropic => "anthropic",
+        Provider::OpenAi => "openai",
+        Provider::Gemini => "google",
     }
 }
 
@@ -150,7 +149,7 @@ fn choose_model(launch: &mut Launch, config: &mut Value, request: &Request) {
     let (Some(provider), Some(model)) = (request.provider, &request.model) else {
         return launch.option_if("model", request.model.as_ref());
     };
-    let (name, _) = names(provider);
+    let name = name_of(provider);
     let model = model.strip_prefix(&format!("{name}/")).unwrap_or(model);
     launch.option("model", format!("{name}/{model}"));
     let mut declared = json!({});

@@ -47,43 +47,31 @@ pub struct Relay {
 }
 
 /// The proxy's own answer to a call that failed.
-struct Failed(StatusCode, Fault);
+pub struct Failed(StatusCode, Fault);
 
-pub async fn answer(State(relay): State<Arc<Relay>>, request: Request) -> Response {
+pub async fn answer(State(relay): State<Arc<Relay>>, request: Request) -> Result<Response, Failed> {
     let (head, body) = request.into_parts();
+    let unauthorized = |why| Failed::new(StatusCode::UNAUTHORIZED, FaultKind::Authentication, why);
     // These are no agent's calls to a model, so they leave no fault behind.
     if !relay.has_token(&head) {
-        return Failed::new(
-            StatusCode::UNAUTHORIZED,
-            FaultKind::Authentication,
-            "this is not the step's token",
-        )
-        .into_response();
+        return Err(unauthorized("this is not the step's token"));
     }
     let route = Route::of(head.uri.path(), head.uri.query().unwrap_or_default());
     let Some(route) = route.filter(|_| head.method == Method::POST) else {
-        return Failed::new(StatusCode::NOT_FOUND, FaultKind::Other, "only calls to a model are forwarded")
-            .into_response();
+        return Err(Failed::new(
+            StatusCode::NOT_FOUND,
+            FaultKind::Other,
+            "only calls to a model are forwarded",
+        ));
     };
     let forward = async {
-        let body = to_bytes(body, LARGEST_BODY).await.map_err(|_| {
-            Failed::new(
-                StatusCode::PAYLOAD_TOO_LARGE,
-                FaultKind::Other,
-                "the request is cut short or over 64 MiB",
-            )
-        })?;
-        relay.forward(&route, &head.headers, &body).await
+        let why = "the request is cut short or over 64 MiB";
+        let too_large = |_| Failed::new(StatusCode::PAYLOAD_TOO_LARGE, FaultKind::Other, why);
+        relay.forward(&route, &head.headers, &to_bytes(body, LARGEST_BODY).await.map_err(too_large)?).await
     };
-    match relay.closed.run_until_cancelled(forward).await {
-        Some(Ok(response)) => response,
-        Some(Err(failed)) => {
-            relay.ledger.note(Some(failed.1.clone()));
-            failed.into_response()
-        }
-        None => Failed::new(StatusCode::UNAUTHORIZED, FaultKind::Authentication, "the step has ended")
-            .into_response(),
-    }
+    let answer = relay.closed.run_until_cancelled(forward).await;
+    let answer = answer.ok_or_else(|| unauthorized("the step has ended"))?;
+    answer.inspect_err(|Failed(_, fault)| relay.ledger.note(Some(fault.clone())))
 }
 
 impl Relay {

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::path::{Stop, Way};
+use super::path::{self, Stop, Way};
 use crate::pipeline::{Bundle, Edge, Kind, Node, Outcome, Pipeline, is_portable_condition};
-use crate::text::quoted;
+use crate::text;
 
 /// The attributes of a topology that reach an export, or that mean nothing there.
 const CARRIED: &str = "card version digest in out label shape class goal condition weight timeout max_retries \
@@ -76,9 +76,7 @@ fn is_step(node: &Node) -> bool {
 /// Whether two of its conditions, of equal weight, are not plainly exclusive.
 fn may_overlap(stop: &Stop<'_>) -> bool {
     let tested = stop.ways.iter().filter_map(|(way, _)| match way {
-        Way::By(edge) => {
-            Some((edge.condition.as_ref()?.0.split_whitespace().collect::<String>(), edge.weight))
-        }
+        Way::By(edge) => Some((path::text(edge)?, edge.weight)),
         Way::Otherwise | Way::Break => None,
     });
     let tested: Vec<_> = tested.collect();
@@ -95,10 +93,5 @@ fn may_overlap(stop: &Stop<'_>) -> bool {
 }
 
 fn listed<'a>(names: impl Iterator<Item = &'a str>) -> Option<String> {
-    let mut names: Vec<_> = names.map(quoted).collect();
-    if names.len() > MOST_NAMED {
-        let rest = names.split_off(MOST_NAMED).len();
-        names.push(format!("and {rest} more"));
-    }
-    (!names.is_empty()).then(|| names.join(", "))
+    Some(text::listed(names, MOST_NAMED)).filter(|names| !names.is_empty())
 }

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::engine::paths::distances;
 use crate::engine::{Choices, Deliveries, way_out};
-use crate::pipeline::{Edge, Kind, Node, NodeIndex, Outcome, Pipeline};
+use crate::pipeline::{Edge, Node, NodeIndex, Outcome, Pipeline};
 
 /// Each situation costs time in proportion to the graph.
 const MOST_WORK: usize = 5_000_000;
@@ -98,14 +98,14 @@ fn trapped(pipeline: &Pipeline, stops: &[Stop<'_>]) -> impl Iterator<Item = Node
     for (from, stop) in stops.iter().enumerate() {
         stop.ways.iter().for_each(|&(_, to)| incoming[to].push(from));
     }
-    let exit = stops.iter().position(|stop| matches!(pipeline.nodes[stop.node].kind, Kind::Exit));
+    let exit = stops.iter().position(|stop| pipeline.nodes[stop.node].is_exit());
     let to_exit = distances(stops.len(), exit, |to| incoming[to].iter().copied());
     stops.iter().zip(to_exit).filter(|(_, distance)| distance.is_none()).map(|(stop, _)| stop.node)
 }
 
 /// The ways to leave a node, each with the edges that its result then takes.
 fn ways<'p>(pipeline: &'p Pipeline, node: &'p Node) -> Vec<(Way<'p>, Vec<&'p Edge>)> {
-    if matches!(node.kind, Kind::Gate(_)) {
+    if node.is_gate() {
         let choices = Choices::at(pipeline, node).all.into_iter();
         return choices
             .map(|choice| (Way::By(choice.edge), Choices::along_with(node, choice.edge)))
@@ -131,7 +131,8 @@ fn ways<'p>(pipeline: &'p Pipeline, node: &'p Node) -> Vec<(Way<'p>, Vec<&'p Edg
     ways
 }
 
-fn text(edge: &Edge) -> Option<String> {
+/// Its condition, with no spaces.
+pub fn text(edge: &Edge) -> Option<String> {
     edge.condition.as_ref().map(|(text, _)| text.split_whitespace().collect())
 }
 

@@ -1,10 +1,8 @@
 //! The `shell` tool.
 
 use std::ffi::OsString;
-use std::sync::LazyLock;
 use std::time::Duration;
 
-use regex::Regex;
 use serde::Deserialize;
 use tokio::time::Instant;
 
@@ -12,7 +10,7 @@ use crate::agent::api::environment::{Environment, Outcome};
 use crate::agent::api::truncate::Excerpt;
 use crate::exec::{Ending, Program, Shell};
 use crate::pipeline::{Tool, Tools};
-use crate::text::elapsed;
+use crate::text::{Pattern, elapsed, pattern};
 
 const LONGEST_TIMEOUT: Duration = Duration::from_mins(10);
 const SECRET_ENDINGS: [&str; 5] = ["_API_KEY", "_SECRET", "_TOKEN", "_PASSWORD", "_CREDENTIAL"];
@@ -70,9 +68,8 @@ fn inherited_secrets(shell: &Shell) -> impl Iterator<Item = OsString> {
 /// Whether it is a chain of plain commands that each begin with one of `starts`.
 /// Whatever else bash could make of a line is refused, not interpreted.
 fn runs_only(line: &str, starts: &[&str]) -> bool {
-    static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
-        crate::text::pattern(r#"^((?:[\w ./=@+:,%^~*?-]|'[^']*'|"[^"$`\\]*")+)(?:&&|\|\|?|;|$)"#)
-    });
+    static COMMAND: Pattern =
+        Pattern::new(|| pattern(r#"^((?:[\w ./=@+:,%^~*?-]|'[^']*'|"[^"$`\\]*")+)(?:&&|\|\|?|;|$)"#));
     let mut rest = line.trim();
     while let Some(found) = COMMAND.captures(rest) {
         let after_start = |start: &&str| found[1].trim_matches(' ').strip_prefix(*start);

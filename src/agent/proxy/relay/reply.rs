@@ -72,7 +72,9 @@ impl Reply {
     /// Waits for a chunk, and says how much of `pending` can be passed on.
     async fn receive(&mut self) -> Result<usize, Fault> {
         let chunk = timeout(self.relay.upstreams.patience, self.upstream.chunk()).await;
-        let chunk = chunk.map_err(|_| self.relay.silence()).and_then(|chunk| chunk.map_err(|_| broken()));
+        let chunk = chunk
+            .map_err(|_| self.relay.silence())
+            .and_then(|chunk| chunk.map_err(|_| Fault::broken_reply()));
         let before = self.pending.len();
         match chunk {
             Ok(Some(chunk)) if before + chunk.len() <= LARGEST_BODY => {
@@ -109,7 +111,7 @@ impl Reply {
         if tab.meter.is_finished {
             self.relay.ledger.note(tab.meter.fault.clone());
         } else if self.has_ended {
-            self.relay.ledger.note(Some(broken()));
+            self.relay.ledger.note(Some(Fault::broken_reply()));
         } else {
             tab.entry.check_budget()?;
         }
@@ -133,8 +135,4 @@ impl Tab {
         let is_only_usage = |event: Value| event["usage"].is_object() && event["choices"].get(0).is_none();
         !(data.and_then(|data| self.read(data)).is_some_and(is_only_usage) && self.hides_usage)
     }
-}
-
-fn broken() -> Fault {
-    Fault::new(FaultKind::Transient, "the model's reply broke off before its end")
 }
