@@ -96,19 +96,17 @@ impl Event {
             let dispatch = Dispatch { id, actor, actor_id, pipeline, goal, inputs };
             return Ok(vec![Errand::dispatch(self.repo.clone(), dispatch)]);
         }
-        let errand = |thread| Errand::from(Hint { repo: self.repo.clone(), thread });
+        let sweep = || vec![Errand::sweep(self.repo.clone())];
         match &*self.name {
             "issue_comment" | "issues" | "pull_request_target" => {
                 let hint = webhook::hint(&self.payload, None).trying_to("read the event")?;
-                Ok(hint.map(|hint| errand(hint.thread)).into_iter().collect())
+                Ok(hint.map(|hint| Hint { repo: self.repo.clone(), ..hint }.into()).into_iter().collect())
             }
             "workflow_run" => {
                 let is_review = workflow_run.as_ref().is_some_and(|run| run.event == "pull_request_review");
                 let pulls = workflow_run.map(WorkflowRun::own_pulls).unwrap_or_default();
-                let look = |pull| {
-                    if is_review { Errand::review(self.repo.clone(), pull) } else { errand(Some(pull)) }
-                };
-                Ok(if pulls.is_empty() { vec![errand(None)] } else { pulls.into_iter().map(look).collect() })
+                let look = |pull| Errand::pull(self.repo.clone(), pull, is_review);
+                Ok(if pulls.is_empty() { sweep() } else { pulls.into_iter().map(look).collect() })
             }
             "schedule"
             | "push"
@@ -116,7 +114,7 @@ impl Event {
             | "repository_dispatch"
             | "check_run"
             | "check_suite"
-            | "status" => Ok(vec![errand(None)]),
+            | "status" => Ok(sweep()),
             "pull_request_review" | "pull_request_review_comment" => Err(Error::new(format!(
                 "on {}, a pull request chooses the workflow that runs",
                 quoted(&self.name)

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
+use jiff::Timestamp;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
@@ -65,11 +66,13 @@ pub struct Desk {
     pub mirror: Repo,
     pub outfit: Arc<Outfit>,
     pub station: Arc<Station>,
+    /// All that its look has read is at least this new.
+    pub began: Timestamp,
 }
 
 impl Bot {
     pub(super) async fn desk(&self, name: &RepoName, forge: Arc<dyn Forge>) -> Result<Desk> {
-        let me = self.me().await?.clone();
+        let (began, me) = (Timestamp::now(), self.me().await?.clone());
         let repository = forge.repository().await?;
         let station = Arc::clone(self.stations.lock().await.entry(name.clone()).or_default());
         let folder = self.outfit.mirrors.join(format!("{name}.git"));
@@ -81,6 +84,7 @@ impl Bot {
             me,
             forge,
             repository,
+            began,
         })
     }
 
@@ -112,7 +116,7 @@ impl Bot {
 
 impl Desk {
     pub fn errand(&self, topic: Topic) -> Errand {
-        Errand { repo: self.name.clone(), topic }
+        Errand::new(self.name.clone(), topic)
     }
 
     pub fn default_ref(&self) -> String {

@@ -140,13 +140,18 @@ impl Lease {
         };
         let (terms, note) = self.next_terms(commons, tip, &[])?;
         let admit = [Update { name: ADMITTED.into(), from: admission.0, to: Some(note) }];
-        let stored = self.store_anywhere(commons, Some(note), tip, &admit).await?;
-        match stored {
-            Stored::Done => (self.terms, *admission) = (terms, Admission(Some(note))),
-            Stored::Refused(_) if commons.tip(ADMITTED).await? != admission.0 => {
-                return Ok(Claimed::Overtaken);
+        let mut stored = Stored::Lost;
+        for place in self.places() {
+            stored = self.push(commons, place, Some(note), tip, &admit).await?;
+            match stored {
+                Stored::Done => (self.terms, *admission) = (terms.clone(), Admission(Some(note))),
+                Stored::Refused(_) if commons.tip(ADMITTED).await? != admission.0 => {
+                    return Ok(Claimed::Overtaken);
+                }
+                Stored::Refused(_) => continue,
+                Stored::Lost => {}
             }
-            Stored::Refused(_) | Stored::Lost => {}
+            break;
         }
         Ok(Claimed::Tried(stored))
     }
@@ -167,7 +172,7 @@ impl Lease {
         let (terms, note) = self.next_terms(commons, tip, cargo)?;
         // With other branches in the push, a refusal may be for any of them.
         let stored = match others {
-            [] => self.store_anywhere(commons, Some(note), tip, &[]).await?,
+            [] => self.store_anywhere(commons, Some(note), tip).await?,
             _ => self.push(commons, self.place.clone(), Some(note), tip, others).await?,
         };
         if stored == Stored::Done {
@@ -178,7 +183,7 @@ impl Lease {
 
     /// Pushes the checkpoint `tip` and frees the run.
     pub async fn release(&mut self, commons: &impl Commons, tip: Sha) -> Result<Stored> {
-        self.store_anywhere(commons, None, tip, &[]).await
+        self.store_anywhere(commons, None, tip).await
     }
 
     fn next_terms(&self, commons: &impl Commons, tip: Sha, cargo: &[Sha]) -> Result<(Terms, Sha)> {
@@ -190,20 +195,26 @@ impl Lease {
     }
 
     /// Where branch rules refuse the run's branch, it is stored out of their reach from then on.
+    fn places(&self) -> impl Iterator<Item = Place> + use<> {
+        let hidden = Place { name: self.run.hidden_ref(), tip: None, lease: self.place.lease };
+        let fallback = (self.place.name != hidden.name).then_some(hidden);
+        [self.place.clone()].into_iter().chain(fallback)
+    }
+
     async fn store_anywhere(
         &mut self,
         commons: &impl Commons,
         lease: Option<Sha>,
         tip: Sha,
-        others: &[Update],
     ) -> Result<Stored> {
-        let (place, hidden) = (self.place.clone(), self.run.hidden_ref());
-        match self.push(commons, place.clone(), lease, tip, others).await? {
-            Stored::Refused(_) if place.name != hidden => {
-                self.push(commons, Place { name: hidden, tip: None, ..place }, lease, tip, others).await
+        let mut stored = Stored::Lost;
+        for place in self.places() {
+            stored = self.push(commons, place, lease, tip, &[]).await?;
+            if !matches!(stored, Stored::Refused(_)) {
+                break;
             }
-            stored => Ok(stored),
         }
+        Ok(stored)
     }
 
     async fn push(

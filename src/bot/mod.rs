@@ -12,6 +12,7 @@ mod desk;
 mod dibs;
 mod dispatch;
 mod door;
+mod errand;
 mod host;
 mod inert;
 mod lease;
@@ -28,7 +29,6 @@ mod sweep;
 mod worker;
 
 use std::collections::{BTreeSet, HashMap};
-use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -38,16 +38,17 @@ use tokio::sync::{Mutex, OnceCell};
 pub use check::overview;
 pub use dispatch::{Dispatcher, Ledger};
 pub use door::{Door, Job, RELAY};
+pub use errand::{Dispatch, Errand};
 pub use host::LONGEST_WAIT;
 pub use worker::Standing;
 
-use crate::engine::Inputs;
 use crate::error::{Error, Result};
-use crate::forge::webhook::Hint;
 use crate::forge::{Account, RepoName, User};
 use crate::git::{Scratch, SigningKey};
 use crate::run::{RunId, Settings, StateKey};
 use desk::Station;
+use errand::Topic;
+use look::Hinted;
 use subject::Subject;
 use worker::Assignment;
 
@@ -68,37 +69,6 @@ pub struct Bot {
     stations: Mutex<HashMap<RepoName, Arc<Station>>>,
     /// The runs that this process has, so that a cancel need not wait for a look at the lease.
     shifts: Mutex<HashMap<(RepoName, RunId), worker::Shift>>,
-}
-
-/// Something to look at. Looking twice does no harm, so a lost, late or repeated event changes nothing.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Errand {
-    pub repo: RepoName,
-    topic: Topic,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-enum Topic {
-    Sweep,
-    /// A pull request or an issue.
-    Thread(u64),
-    /// A pull request that has been reviewed. That can answer a run, but starts none.
-    Reviewed(u64),
-    Pipeline(String),
-    Dispatch(Box<Dispatch>),
-}
-
-/// A workflow run's request for a run that has no source.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Dispatch {
-    /// The workflow run's.
-    pub id: u64,
-    pub actor: String,
-    pub actor_id: i64,
-    /// With one pipeline, no name is needed.
-    pub pipeline: Option<String>,
-    pub goal: Option<String>,
-    pub inputs: Inputs,
 }
 
 #[derive(Default)]
@@ -148,28 +118,28 @@ impl Bot {
 
     /// Does what is owed. Calls for one repository must not overlap.
     async fn attend(&self, errand: &Errand) -> Result<Attended> {
-        let forge = self.outfit.account.forge(&errand.repo);
-        let thread = async {
-            match errand.topic {
-                Topic::Thread(number) => look::thread(&*forge, number, false).await,
-                Topic::Reviewed(number) => look::thread(&*forge, number, true).await,
+        let (account, Errand { repo, topic, clue }) = (&self.outfit.account, errand);
+        let forge = if *topic == Topic::Sweep { account.forge_to_poll(repo) } else { account.forge(repo) };
+        let hinted = async {
+            match *topic {
+                Topic::Thread(number) | Topic::Reviewed(number) => Hinted::read(&*forge, number, clue).await,
                 _ => Ok(None),
             }
         };
-        let (desk, thread) = tokio::join!(self.desk(&errand.repo, Arc::clone(&forge)), thread);
+        let (desk, hinted) = tokio::join!(self.desk(repo, Arc::clone(&forge)), hinted);
         let desk = desk?;
-        if let Some(name) = desk.repository.name.clone().filter(|name| *name != errand.repo) {
-            self.forget(&errand.repo).await;
+        if let Some(name) = desk.repository.name.clone().filter(|name| name != repo) {
+            self.forget(repo).await;
             return Ok(Attended {
                 errands: vec![Errand { repo: name, ..errand.clone() }],
                 ..Attended::default()
             });
         }
-        let attended = match &errand.topic {
+        let attended = match topic {
             Topic::Sweep => desk.sweep().await,
-            Topic::Thread(_) => desk.look_at_thread(thread?, true).await,
-            Topic::Reviewed(_) => desk.look_at_thread(thread?, false).await,
-            Topic::Pipeline(name) => desk.look(Subject::Pipeline(name.clone()), None).await,
+            Topic::Thread(_) => desk.look_at_thread(hinted?, clue, true).await,
+            Topic::Reviewed(_) => desk.look_at_thread(hinted?, clue, false).await,
+            Topic::Pipeline(name) => desk.look(Subject::Pipeline(name.clone()), None, clue).await,
             Topic::Dispatch(dispatch) => desk.look_at_dispatch(dispatch).await,
         };
         if !attended.as_ref().is_ok_and(|attended| attended.troubles.is_empty()) {
@@ -183,51 +153,6 @@ impl Bot {
     /// An error as it may be logged.
     pub fn describe(&self, trouble: &Error) -> String {
         crate::text::one_line(&self.outfit.settings.secrets.remove_from(trouble.in_full()), 1000)
-    }
-}
-
-impl Errand {
-    pub fn sweep(repo: RepoName) -> Self {
-        Self { repo, topic: Topic::Sweep }
-    }
-
-    /// `subject` is what the bot passes as `at` when it starts the worker workflow.
-    pub fn at(repo: RepoName, subject: &str) -> Option<Self> {
-        Some(Self { repo, topic: Topic::from(&Subject::named(subject)?) })
-    }
-
-    pub fn review(repo: RepoName, pull: u64) -> Self {
-        Self { repo, topic: Topic::Reviewed(pull) }
-    }
-
-    pub fn dispatch(repo: RepoName, dispatch: Dispatch) -> Self {
-        Self { repo, topic: Topic::Dispatch(dispatch.into()) }
-    }
-}
-
-impl From<Hint> for Errand {
-    fn from(Hint { repo, thread }: Hint) -> Self {
-        Self { repo, topic: thread.map_or(Topic::Sweep, Topic::Thread) }
-    }
-}
-
-impl From<&Subject> for Topic {
-    fn from(subject: &Subject) -> Self {
-        match subject {
-            Subject::Pull(number) | Subject::Issue(number) => Self::Thread(*number),
-            Subject::Pipeline(name) => Self::Pipeline(name.clone()),
-        }
-    }
-}
-
-impl fmt::Display for Errand {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.topic {
-            Topic::Sweep => self.repo.fmt(f),
-            Topic::Thread(number) | Topic::Reviewed(number) => write!(f, "{}#{number}", self.repo),
-            Topic::Pipeline(name) => write!(f, "{}:{name}", self.repo),
-            Topic::Dispatch(dispatch) => write!(f, "{}, workflow run {}", self.repo, dispatch.id),
-        }
     }
 }
 

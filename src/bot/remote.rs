@@ -5,11 +5,18 @@ use std::time::Duration;
 use super::desk::{Desk, Refs};
 use crate::error::{Attempt, Error, Result};
 use crate::forge::Tries;
-use crate::git::{Pushed, Remote, Repo, Sha, Update, branch_ref};
+use crate::git::{Pushed, Remote, Repo, Scratch, Sha, Update, branch_ref};
 use crate::run::Run;
 
 /// Trouble with the API is not git's, so git waits no longer for it than this.
 const TO_ASK_THE_API: Duration = Duration::from_secs(5);
+
+pub struct Glance {
+    pub refs: Refs,
+    /// Its mirror has the commits that the refs point to, and perhaps no others.
+    pub desk: Desk,
+    _folder: Option<Scratch>,
+}
 
 impl Desk {
     /// Fetches the refs that match, and returns them as the forge has them now.
@@ -17,6 +24,19 @@ impl Desk {
         patterns.sort();
         patterns.dedup();
         self.exchange_aside(move |mirror, remote| mirror.fetch(remote, &patterns)).await
+    }
+
+    /// The same, for whoever reads only the commits that the refs point to. A job starts with no mirror and may
+    /// find nothing to do, so it leaves their history on the forge.
+    pub async fn glance(&self, patterns: Vec<String>) -> Result<Glance> {
+        if self.outfit.door.job().is_none() || !self.mirror.refs("refs/")?.is_empty() {
+            return Ok(Glance { refs: self.fetch(patterns).await?, desk: self.clone(), _folder: None });
+        }
+        let folder = Scratch::new(&self.outfit.settings.work_folder, "glance")?;
+        let mirror = Repo::mirror(&folder.path().join("tips.git"), self.repository.uses_sha256)?;
+        let desk = Self { mirror, ..self.clone() };
+        let refs = desk.exchange_aside(move |mirror, remote| mirror.fetch_tips(remote, &patterns)).await?;
+        Ok(Glance { refs, desk, _folder: Some(folder) })
     }
 
     /// The same refs, with nothing fetched.

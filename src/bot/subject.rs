@@ -26,6 +26,11 @@ impl Subject {
         Self::named(run.as_str().rsplit_once('-')?.0)
     }
 
+    /// That of the run which shows its work on this branch.
+    pub fn of_review_branch(branch: &str) -> Option<Self> {
+        Self::of(&RunId::of_review_branch(branch)?)
+    }
+
     pub fn named(name: &str) -> Option<Self> {
         let number = |kind| name.strip_prefix(kind)?.parse().ok();
         let pipeline = || Some(RunId::try_from(name.strip_prefix("auto-")?.to_owned()).ok()?.to_string());

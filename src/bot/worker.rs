@@ -40,6 +40,13 @@ pub enum Task {
     Cancel(String),
 }
 
+impl Task {
+    /// Whether it takes a place under the repository's caps.
+    pub fn is_work(&self) -> bool {
+        !matches!(self, Self::Hold(_) | Self::Cancel(_))
+    }
+}
+
 /// How a run was left.
 pub struct Standing {
     pub run: RunId,

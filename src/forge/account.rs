@@ -69,7 +69,7 @@ impl Account {
             Credentials::Token(token) => {
                 bearer(&token)?;
                 let issuer = Arc::new(Pass { token, installation: None });
-                Access::Token(Client { connection, issuer, viewer: String::new() })
+                Access::Token(Client { connection, issuer, viewer: String::new(), polls: false })
             }
             Credentials::App { .. } if kind == Kind::Gitea => {
                 return Err(Error::new("Gitea has no Apps").hint("give the token of an account for the bot"));
@@ -95,6 +95,13 @@ impl Account {
     /// Cheap: tokens and cached replies belong to the account.
     pub fn forge(&self, repo: &RepoName) -> Arc<dyn Forge> {
         Arc::new(self.rest(repo))
+    }
+
+    /// The same, for requests that will be made again and again. No others push their replies out of the cache.
+    pub fn forge_to_poll(&self, repo: &RepoName) -> Arc<dyn Forge> {
+        let mut rest = self.rest(repo);
+        rest.client.polls = true;
+        Arc::new(rest)
     }
 
     pub(super) fn rest(&self, repo: &RepoName) -> Rest {

@@ -83,7 +83,12 @@ struct Minted {
 
 impl App {
     pub fn new(connection: Arc<Connection>, id: &str, pem: &str) -> Result<Self> {
-        let own = Client { connection, issuer: Arc::new(Signer::new(id, pem)?), viewer: String::new() };
+        let own = Client {
+            connection,
+            issuer: Arc::new(Signer::new(id, pem)?),
+            viewer: String::new(),
+            polls: true,
+        };
         Ok(Self { own, profile: OnceCell::new(), tokens: Mutex::default(), ids: Mutex::default() })
     }
 
@@ -92,8 +97,9 @@ impl App {
             Scope::Repository(_) => String::new(),
             Scope::Listing(installation) => installation.to_string(),
         };
+        let polls = matches!(scope, Scope::Listing(_));
         let issuer = Arc::new(Installed { app: self.clone(), scope });
-        Client { connection: self.own.connection.clone(), issuer, viewer }
+        Client { connection: self.own.connection.clone(), issuer, viewer, polls }
     }
 
     pub async fn profile(&self) -> Result<&Profile> {

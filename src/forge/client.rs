@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
-use super::cache::{Extent, Kept};
+use super::cache::{Extent, Kept, Key};
 use super::connection::{Connection, Issuer, Outcome, Paging};
 use super::failure::{Answer, Failure};
 use super::http::{Reply, Request};
@@ -29,6 +29,8 @@ pub struct Client {
     pub issuer: Arc<dyn Issuer>,
     /// Keeps apart the cached replies of credentials that see different things at one route.
     pub viewer: String,
+    /// Whether it makes the same requests again and again.
+    pub polls: bool,
 }
 
 impl Client {
@@ -125,8 +127,9 @@ impl Client {
     }
 
     async fn read<T: Wire>(&self, route: &str) -> Answer<(T, Extent)> {
-        let key = format!("{} {route} {}", self.viewer, type_name::<T>());
-        let kept = self.connection.cache.lock().await.get(&key);
+        let key = Key::of(&[&self.viewer, route, type_name::<T>()]);
+        let cache = self.connection.cache(self.polls);
+        let kept = cache.lock().await.get(key);
         let etag = kept.as_ref().map(|kept| kept.etag.as_str());
         let request = Request { method: Method::GET, route, body: None, etag, keeps_last: None };
         let reply = self.insist(&request).await?;
@@ -139,8 +142,8 @@ impl Client {
             total: reply.number("x-total-count"),
         };
         if let Some(etag) = reply.header("etag") {
-            let kept = Kept { etag: etag.to_owned(), json: json!(value).to_string().into(), extent };
-            self.connection.cache.lock().await.keep(key, Arc::new(kept));
+            let kept = Kept { etag: etag.to_owned(), json: json!(value).to_string().as_str().into(), extent };
+            cache.lock().await.keep(key, Arc::new(kept));
         }
         Ok((value, extent))
     }

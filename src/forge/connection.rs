@@ -15,7 +15,10 @@ use super::policy::{self, Verdict};
 use crate::error::{Error, Result};
 use crate::text::elapsed;
 
-const CACHE_BYTES: usize = 8 << 20;
+/// For what every sweep asks again. It grows with the repositories.
+const POLLED_BYTES: usize = 8 << 20;
+/// For the rest, which is asked again only while its thread is busy. A run that waits needs none of it.
+const PASSING_BYTES: usize = 2 << 20;
 /// Enough for a request to arrive.
 const REQUEST_LIFE: Duration = Duration::from_mins(1);
 /// GitHub may refuse a new token until all of its servers have heard of it.
@@ -52,7 +55,8 @@ impl Issuer for Pass {
 pub struct Connection {
     http: Http,
     pub paging: Paging,
-    pub cache: Mutex<Cache>,
+    polled: Mutex<Cache>,
+    passing: Mutex<Cache>,
     silences: Mutex<HashMap<Allowance, Silence>>,
 }
 
@@ -83,8 +87,12 @@ pub enum Outcome {
 
 impl Connection {
     pub fn new(api_url: &str, paging: Paging) -> Result<Self> {
-        let cache = Mutex::new(Cache::new(CACHE_BYTES));
-        Ok(Self { http: Http::new(api_url)?, paging, cache, silences: Mutex::default() })
+        let [polled, passing] = [POLLED_BYTES, PASSING_BYTES].map(|bytes| Mutex::new(Cache::new(bytes)));
+        Ok(Self { http: Http::new(api_url)?, paging, polled, passing, silences: Mutex::default() })
+    }
+
+    pub fn cache(&self, is_polled: bool) -> &Mutex<Cache> {
+        if is_polled { &self.polled } else { &self.passing }
     }
 
     /// Repeats only a request that the forge turned away, so it is safe for any method.

@@ -23,6 +23,23 @@ pub struct Hint {
     pub repo: RepoName,
     /// A pull request or an issue; with none, the repository as a whole.
     pub thread: Option<u64>,
+    pub clue: Clue,
+}
+
+/// What is worth asking the forge early. A wrong clue costs requests, and changes nothing else.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Clue {
+    pub is_pull: bool,
+    /// The pull request's.
+    pub branch: Option<String>,
+    pub review: Option<NewReview>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NewReview {
+    /// Gitea gives none.
+    pub id: Option<u64>,
+    pub by: String,
 }
 
 #[derive(Deserialize)]
@@ -33,7 +50,7 @@ struct Delivery {
     pull_request: Option<Numbered>,
     issue: Option<Numbered>,
     comment: Option<Said>,
-    review: Option<IgnoredAny>,
+    review: Option<Review>,
     merge_group: Option<IgnoredAny>,
     check_run: Option<CheckRun>,
     /// Of a commit status.
@@ -57,6 +74,20 @@ struct Sender {
 #[derive(Deserialize)]
 struct Numbered {
     number: u64,
+    head: Option<Head>,
+    /// Of an issue that is one.
+    pull_request: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Head {
+    #[serde(rename = "ref")]
+    branch: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Review {
+    id: Option<u64>,
 }
 
 #[derive(Deserialize)]
@@ -89,7 +120,20 @@ impl Delivery {
             Some(_) => self.has_new_head() || !is_own && self.changes_thread(),
             None => self.merge_group.is_some() || self.moves(repository) || !is_own && self.fails_check(),
         };
-        Some(Hint { repo: RepoName::parse(&repository.full_name).filter(|_| matters)?, thread })
+        Some(Hint {
+            repo: RepoName::parse(&repository.full_name).filter(|_| matters)?,
+            thread,
+            clue: self.clue(),
+        })
+    }
+
+    fn clue(self) -> Clue {
+        let review = self.review.zip(self.sender);
+        Clue {
+            is_pull: self.pull_request.is_some() || self.issue.is_some_and(|it| it.pull_request.is_some()),
+            branch: self.pull_request.and_then(|pull| pull.head?.branch),
+            review: review.map(|(Review { id }, sender)| NewReview { id, by: sender.login }),
+        }
     }
 
     fn has_new_head(&self) -> bool {

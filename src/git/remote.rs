@@ -1,6 +1,7 @@
 //! Fetching from a forge.
 
 use std::collections::BTreeMap;
+use std::num::NonZero;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
@@ -9,7 +10,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use gix::progress::Discard;
 use gix::protocol::transport::client::blocking_io::http;
 use gix::remote::Direction;
-use gix::remote::fetch::{RefMap, Status, Tags};
+use gix::remote::fetch::{RefMap, Shallow, Status, Tags};
 use rustls::ClientConfig;
 use rustls_platform_verifier::BuilderVerifierExt;
 
@@ -63,6 +64,7 @@ impl Remote {
 enum Errand {
     List,
     Fetch,
+    FetchTips,
 }
 
 impl Repo {
@@ -100,6 +102,13 @@ impl Repo {
         Ok(())
     }
 
+    /// Fetches the commits that the refs point to, and none of their history. It is for a new, short-lived mirror.
+    pub fn fetch_tips(&self, remote: &Remote, patterns: &[String]) -> Result<BTreeMap<String, Sha>> {
+        self.talk_to(remote, &refspecs(patterns), Errand::FetchTips, SILENCE)
+            .trying_to(format!("fetch {}", remote.url))
+            .map_err(Error::passing)
+    }
+
     /// The refs that `fetch` would return, with nothing fetched.
     pub fn remote_refs(&self, remote: &Remote, patterns: &[String]) -> Result<BTreeMap<String, Sha>> {
         self.talk_to(remote, &refspecs(patterns), Errand::List, SILENCE)
@@ -128,8 +137,12 @@ impl Repo {
             .with_credentials(|_| Ok(None));
         // Packed, since a stale loose ref `a` would block a new `a/b` before it could be pruned.
         let fetch = connection.prepare_fetch(Discard, Default::default())?.with_write_packed_refs_only(true);
+        let fetch = match errand {
+            Errand::FetchTips => fetch.with_shallow(Shallow::DepthAtRemote(NonZero::<u32>::MIN)),
+            Errand::List | Errand::Fetch => fetch,
+        };
         let found = named(fetch.ref_map());
-        if errand == Errand::Fetch
+        if errand != Errand::List
             && !fetch.ref_map().mappings.is_empty()
             && let Status::Change { write_pack_bundle, .. } =
                 fetch.receive(Discard, &AtomicBool::new(false))?.status

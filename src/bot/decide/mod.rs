@@ -16,6 +16,7 @@ use std::collections::HashSet;
 pub use caps::{Shortage, Usage};
 pub use intent::Intent;
 pub use occasions::Occasion;
+pub use reading::Reading;
 pub use retirement::{Retirement, has_finished};
 pub use scene::{LIFETIME, SKEW, Scene, Sighting, Thread};
 pub use verdict::Verdict;

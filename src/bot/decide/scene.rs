@@ -23,6 +23,7 @@ pub const LIFETIME: SignedDuration = SignedDuration::from_hours(24);
 pub const SKEW: SignedDuration = SignedDuration::from_mins(10);
 
 /// A pull request or an issue, and what has been said on it.
+#[derive(Clone)]
 pub struct Thread {
     pub issue: Issue,
     pub pull: Option<Pull>,
@@ -155,6 +156,10 @@ impl Thread {
 
     pub fn is_open(&self) -> bool {
         self.pull.as_ref().map_or(self.issue.is_open, |pull| pull.state == PullState::Open)
+    }
+
+    pub fn open_pull(&self) -> Option<&Pull> {
+        self.pull.as_ref().filter(|_| self.is_open())
     }
 
     /// Closed, and not by a merge.

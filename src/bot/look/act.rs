@@ -1,20 +1,17 @@
 //! Doing what was decided. Whatever takes time is claimed here, and left to a worker.
 
 use futures_util::future::OptionFuture;
-use jiff::{SignedDuration, Timestamp};
 
 use super::Look;
-use crate::bot::Topic;
+use super::launch::calls_agents;
 use crate::bot::board::Board;
-use crate::bot::decide::{Action, Intent, Shortage, Sighting, Usage, Verdict, Vote};
+use crate::bot::decide::{Action, Intent, Sighting, Verdict, Vote};
 use crate::bot::dibs::Once;
-use crate::bot::lease::{Admission, Claimed, Lease, Place, Stored};
 use crate::bot::marker::Marker;
 use crate::bot::say::{self, Remark};
-use crate::bot::worker::{Assignment, Task};
-use crate::error::{Error, Result};
-use crate::pipeline::Pipeline;
-use crate::run::{Cause, Run, RunId};
+use crate::bot::worker::Task;
+use crate::error::Result;
+use crate::run::{Cause, RunId};
 
 impl Look<'_> {
     pub async fn act(&mut self, actions: Vec<Action>) {
@@ -91,7 +88,7 @@ impl Look<'_> {
         Ok(())
     }
 
-    fn board(&self, run: &RunId) -> Board {
+    pub(super) fn board(&self, run: &RunId) -> Board {
         Board::new(self.scene.status_comments(run).map(|(thread, comment, _)| (thread.number(), comment)))
     }
 
@@ -99,7 +96,7 @@ impl Look<'_> {
         let counted = OptionFuture::from(intent.is_work().then(|| self.count()));
         let (counted, task) = tokio::join!(counted, self.task(&self.scene.runs[at], intent));
         if let Some(counted) = counted {
-            self.usage = Some(counted?);
+            self.ahead.usage = Some(counted?);
             let calls_agents = calls_agents(self.scene.runs[at].run.pipeline());
             if let Some(shortage) = self.shortage(false, calls_agents).await? {
                 let seen = &self.scene.runs[at];
@@ -140,81 +137,12 @@ impl Look<'_> {
                 let remark = Some(review.body.trim()).filter(|body| !body.is_empty());
                 remarks.extend(remark.map(|remark| format!("{}: {remark}", review.author.login)));
             }
-            remarks.extend(forge.inline_comments(thread, review.id).await?.iter().map(say::inline_comment));
+            let comments = match &self.ahead.inline_comments {
+                Some((of, comments)) if *of == (thread, review.id) => comments,
+                _ => &forge.inline_comments(thread, review.id).await?,
+            };
+            remarks.extend(comments.iter().map(say::inline_comment));
         }
         Verdict::of(&self.scene, seen, votes, remarks)
     }
-
-    /// The repository's cap that leaves no room for one more run to work.
-    pub(super) async fn shortage(&mut self, is_new: bool, calls_agents: bool) -> Result<Option<Shortage>> {
-        let (usage, _) = *self.usage.insert(self.count().await?);
-        Ok(usage.against(&self.scene.config, is_new, calls_agents))
-    }
-
-    pub(super) async fn count(&self) -> Result<(Usage, Admission)> {
-        match self.usage {
-            Some(counted) => Ok(counted),
-            None => Ok((self.desk.usage(Timestamp::now()).await?, Admission::among(&self.refs))),
-        }
-    }
-
-    /// Leaves what is owed for a later look, and says so once.
-    pub(super) async fn queue(&mut self, run: &RunId, thread: Option<u64>, shortage: Shortage) -> Result<()> {
-        let pause = if matches!(shortage, Shortage::AtOnce(_)) { 10 } else { 600 };
-        self.attended.look_again(self.scene.now + SignedDuration::from_secs(pause));
-        let marker = Marker::Queued(run.clone());
-        if let Some(thread) = thread.filter(|_| !self.scene.has_said(&marker)) {
-            self.say_once(thread, &marker, &say::queued(run, shortage)).await?;
-        }
-        Ok(())
-    }
-
-    /// Takes the run's lease, unless another worker gets there first. Returns the forge's refusal, if any.
-    pub(super) async fn claim(
-        &mut self,
-        run: Run,
-        place: Place,
-        attempt: u32,
-        task: Task,
-    ) -> Result<Option<Error>> {
-        let is_work = !matches!(task, Task::Cancel(_) | Task::Hold(_));
-        if is_work && !self.works_here() {
-            return self.leave(&run, place.tip).await;
-        }
-        let (id, is_new) = (run.manifest.run.clone(), place.tip.is_none());
-        let mut lease = Lease::unclaimed(&run, place, self.scene.config.lease, attempt);
-        let (usage, admission) = self.usage.as_mut().filter(|_| is_work).map(|(it, last)| (it, last)).unzip();
-        match lease.claim(self.desk, run.tip, admission).await? {
-            Claimed::Tried(Stored::Done) => {}
-            Claimed::Overtaken => {
-                (self.usage, self.attended.is_overtaken) = (None, true);
-                return Ok(None);
-            }
-            // Whoever won may do something else, or die. The next look will tell.
-            Claimed::Tried(Stored::Lost) => {
-                self.attended.look_again(Timestamp::now() + SignedDuration::from_secs(1));
-                return Ok(None);
-            }
-            Claimed::Tried(Stored::Refused(why)) => return Ok(Some(say::cannot_store(&why))),
-        }
-        if let Some(usage) = usage {
-            usage.working += 1;
-            usage.started += u32::from(is_new);
-        }
-        let (errand, board) = (self.desk.errand(Topic::from(&self.scene.subject)), self.board(&id));
-        self.attended.assignments.push(Assignment {
-            errand,
-            desk: self.desk.clone(),
-            run,
-            lease,
-            task,
-            board,
-            branch: self.scene.branch.clone(),
-        });
-        Ok(None)
-    }
-}
-
-pub(super) fn calls_agents(pipeline: &Pipeline) -> bool {
-    pipeline.nodes.iter().any(|node| node.agent().is_some())
 }

@@ -1,7 +1,7 @@
 //! A run that a workflow run asks for. It has no thread, so a refusal goes back to the job.
 
 use super::Look;
-use super::act::calls_agents;
+use super::launch::calls_agents;
 use super::start::Plan;
 use crate::bot::decide::Access;
 use crate::bot::desk::Desk;
@@ -23,7 +23,7 @@ impl Desk {
                 return Ok(Attended { refusal: Some(error), ..Attended::default() });
             }
         };
-        let mut look = self.survey(Subject::pipeline(path), None).await?;
+        let mut look = self.survey(Subject::pipeline(path), Vec::new()).await?;
         look.attended.refusal = look.start_dispatched(dispatch, path).await?.map(say::refusal);
         Ok(look.attended)
     }
@@ -40,7 +40,7 @@ impl Look<'_> {
             return Ok(None);
         }
         let actor = self.desk.outfit.account.named(&dispatch.actor, dispatch.actor_id);
-        if !matches!(self.access_of(&actor, &Default::default()).await?, Access::Writer { .. }) {
+        if !matches!(self.grant_of(&actor, &Default::default()).await?, Access::Writer { .. }) {
             let error = Error::new(format!("{} has no write access", quoted(&actor.login)))
                 .hint("have a maintainer start the workflow, or list a bot under `bots` in the settings");
             return Ok(Some(error.into()));

@@ -4,23 +4,18 @@
 use jiff::Timestamp;
 
 use super::Look;
-use super::act::calls_agents;
 use crate::bot::Door;
 use crate::bot::catalog::Catalog;
 use crate::bot::command::Request;
-use crate::bot::decide::Shortage;
 use crate::bot::host::protected_paths;
-use crate::bot::lease::Place;
 use crate::bot::marker::Marker;
 use crate::bot::say::{self, Remark};
-use crate::bot::worker::Task;
-use crate::config::RunRefs;
 use crate::engine::Inputs;
 use crate::error::{Error, Result};
-use crate::forge::{BranchRules, Comment, User};
+use crate::forge::{Comment, User};
 use crate::git::Sha;
 use crate::lint::{self, Valid};
-use crate::pipeline::{Kind, Severity, discovery};
+use crate::pipeline::{Severity, discovery};
 use crate::run::{
     Cause, Commission, Manifest, Origin, Person, Reason, Run, RunId, Seal, Source, check_runnable,
 };
@@ -144,7 +139,7 @@ impl Look<'_> {
     }
 
     /// What a new run is for: its source, the branch that its commits are meant for, and its first commit.
-    fn ground(&self) -> Result<(Source, &str, Sha)> {
+    pub(super) fn ground(&self) -> Result<(Source, &str, Sha)> {
         let (default, thread) = (self.desk.repository.default_branch.as_str(), self.scene.subject.thread());
         let Some(pull) = self.scene.source().and_then(|thread| thread.pull.as_ref()) else {
             return Ok((thread.map_or(Source::Repository, Source::Issue), default, self.catalog.commit));
@@ -171,12 +166,10 @@ impl Look<'_> {
             (valid.pipeline(), &self.desk.outfit, self.ground()?);
         let inputs = pipeline.inputs_from(inputs, goal)?;
         // Not even `--from-pr` lets a pull request widen its own sandbox.
-        let trusted =
-            self.catalog.config.as_ref().map_err(|errors| Remark::invalid("the settings", errors))?;
         let grants = if matches!(source, Source::Fork(_)) {
-            trusted.grants.for_a_fork()
+            config.grants.for_a_fork()
         } else {
-            trusted.grants.clone()
+            config.grants.clone()
         };
         if self.works_here() {
             check_runnable(pipeline, pipeline.starts(), Some(&outfit.settings.agents))?;
@@ -218,61 +211,5 @@ impl Look<'_> {
             valid,
             Seal { key: outfit.state_key.clone(), encrypts },
         )?)
-    }
-
-    /// Claims a new run, or queues it. A remark says why it will never start; an error may pass.
-    pub(super) async fn launch(&mut self, run: Run) -> Result<Option<Remark>> {
-        if self.scene.is_outdated(Timestamp::now()) {
-            self.attended.is_overtaken = true;
-            return Ok(None);
-        }
-        let id = run.manifest.run.clone();
-        let (counted, obstacle) = tokio::join!(self.count(), self.obstacle_to_publishing(&run));
-        self.usage = Some(counted?);
-        match self.shortage(true, calls_agents(run.pipeline())).await? {
-            // The place that is missing may be the one that another worker has just given to this very run.
-            Some(_) if !self.desk.list_refs(&[id.run_ref(), id.hidden_ref()]).await?.is_empty() => {
-                return Ok(None);
-            }
-            Some(shortage @ Shortage::AtOnce(_)) => {
-                return self.queue(&id, self.scene.subject.thread(), shortage).await.map(|()| None);
-            }
-            Some(shortage) => return Ok(Some(Remark::Short(shortage))),
-            None => {}
-        }
-        if let Some(obstacle) = obstacle? {
-            return Ok(Some(obstacle.into()));
-        }
-        let is_hidden =
-            self.scene.config.run_refs == RunRefs::Hidden || matches!(self.ground()?.0, Source::Fork(_));
-        let name = if is_hidden { id.hidden_ref() } else { id.run_ref() };
-        let place = Place { name, tip: None, lease: self.refs.get(&id.lease_ref()).copied() };
-        Ok(self.claim(run, place, 1, Task::Drive).await?.map(Remark::from))
-    }
-
-    /// A run that will commit needs one branch that takes its commits.
-    async fn obstacle_to_publishing(&self, run: &Run) -> Result<Option<Error>> {
-        let commits = run.pipeline().nodes.iter().any(|node| matches!(node.kind, Kind::Commit(_)));
-        let mut branches = vec![run.manifest.run.review_branch()];
-        match self.ground()? {
-            (Source::Fork(_), ..) => return Ok(None),
-            _ if !commits => return Ok(None),
-            (Source::Pull(_), branch, _) => branches.insert(0, branch.to_owned()),
-            _ => {}
-        }
-        let mut rules = BranchRules::default();
-        for branch in &branches {
-            rules = self.desk.forge.rules(branch).await?;
-            if !rules.refuses_pushes && (!rules.needs_signatures || self.desk.can_sign()) {
-                return Ok(None);
-            }
-        }
-        Ok(Some(if rules.refuses_pushes {
-            Error::new("the branch rules leave nowhere to put its commits")
-                .hint("let the bot push to `attractor/review/**`")
-        } else {
-            Error::new("the branch rules need signed commits, and the bot cannot sign")
-                .hint("start the server with `--signing-key`, or as a GitHub App")
-        }))
     }
 }

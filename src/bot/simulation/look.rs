@@ -5,16 +5,15 @@ use std::collections::HashSet;
 
 use super::faults::Fault;
 use super::line::Line;
-use super::survey::{stock, survey};
+use super::survey::{count, stock, survey};
 use super::worker::{Board, Task, Worker};
-use super::world::{READER, SOURCE, World};
+use super::world::{READER, SOURCE};
 use crate::bot::commons::Commons;
 use crate::bot::decide::{
-    Access, Accesses, Action, Intent, LIFETIME, Occasion, Retirement, Scene, Shortage, Sighting, Usage,
-    Verdict,
+    Access, Accesses, Action, Intent, Occasion, Retirement, Scene, Shortage, Sighting, Usage, Verdict,
 };
 use crate::bot::desk::Refs;
-use crate::bot::lease::{Admission, Claimed, Lease, Place, Stored, Terms};
+use crate::bot::lease::{Admission, Claimed, Lease, Place, Stored};
 use crate::bot::marker::Marker;
 use crate::bot::say::{self, Remark};
 use crate::bot::subject::Subject;
@@ -28,13 +27,16 @@ struct Look<'a> {
     scene: Scene,
     refs: Refs,
     admission: Cell<Admission>,
+    /// What was counted ahead.
+    usage: Cell<Option<Usage>>,
     hire: &'a dyn Fn(Worker),
 }
 
 /// `hire` starts a worker on a run that has been claimed.
 pub async fn look(line: &Line, subject: Subject, hinted: Option<u64>, hire: &dyn Fn(Worker)) -> Result<()> {
-    let (scene, refs) = survey(line, subject, hinted).await?;
-    let look = Look { line, scene, admission: Admission::among(&refs).into(), refs, hire };
+    let (scene, refs, usage) = survey(line, subject, hinted).await?;
+    let look =
+        Look { line, scene, admission: Admission::among(&refs).into(), usage: usage.into(), refs, hire };
     let mut idle = Vec::from_iter(0..look.scene.runs.len());
     for action in look.scene.decide(&look.accesses().await) {
         idle.retain(|at| !matches!(action, Action::Carry { run, .. } if run == *at));
@@ -186,20 +188,11 @@ impl Look<'_> {
     }
 
     async fn shortage(&self, is_new: bool) -> Result<Option<Shortage>> {
-        let now = self.line.now();
-        let count = |world: &mut World| {
-            let is_taken = |run: &&Run| {
-                let note = world.refs.get(&run.manifest.run.lease_ref());
-                note.is_some_and(|note| Terms::read(&world.notes[note]).hold_at(now))
-            };
-            let started = world.runs().filter(|run| run.manifest.started_at.duration_until(now) < LIFETIME);
-            Usage {
-                working: world.runs().filter(is_taken).count() as u32,
-                started: started.count() as u32,
-                usd: 0.0,
-            }
+        let usage = match self.usage.take() {
+            Some(usage) => usage,
+            None => count(self.line).await?,
         };
-        Ok(self.line.read(count).await?.against(&self.scene.config, is_new, false))
+        Ok(usage.against(&self.scene.config, is_new, false))
     }
 
     async fn claim(&self, run: Run, place: Place, attempt: u32, task: Task) -> Result<()> {

@@ -9,18 +9,22 @@ use super::line::Line;
 use super::setting::{PATH, SCHEDULED};
 use super::world::{BOT, FEATURE, MAIN, World, user};
 use crate::bot::commons::Commons;
-use crate::bot::decide::{Occasion, Scene, Sighting};
+use crate::bot::decide::{LIFETIME, Occasion, Reading, Scene, Sighting, Thread, Usage};
 use crate::bot::desk::Refs;
 use crate::bot::lease::{Place, Terms};
 use crate::bot::marker::Marker;
 use crate::bot::subject::Subject;
 use crate::error::Result;
 use crate::git::branch_ref;
-use crate::run::{Display, Reason, RunId};
+use crate::run::{Display, Reason, Run, RunId};
 
 const SECONDS_BETWEEN_SLOTS: i64 = 3600;
 
-pub async fn survey(line: &Line, subject: Subject, hinted: Option<u64>) -> Result<(Scene, Refs)> {
+pub async fn survey(
+    line: &Line,
+    subject: Subject,
+    hinted: Option<u64>,
+) -> Result<(Scene, Refs, Option<Usage>)> {
     let (now, home) = (line.now(), Marker::Home(subject.clone()).on(""));
     let homes = |world: &mut World| {
         let issues = world.threads.iter().filter(|thread| thread.issue.body == home).map(|it| it.number());
@@ -53,32 +57,46 @@ pub async fn survey(line: &Line, subject: Subject, hinted: Option<u64>) -> Resul
         occasions: occasion.into_iter().collect(),
         subject,
     };
+    // The product counts beside these readings, if a command or a clue makes work likely. This is the soonest.
+    let is_likely = scene.asks_for_work() || hinted.is_some_and(|thread| scene.has_gate_on(thread));
+    let usage = if is_likely { count(line).await.ok() } else { None };
     read_runs_threads(line, &mut scene).await?;
     if !line.has(Fault::RemovesSecretsLast) {
         scene.remove_secrets(&line.secrets());
     }
-    Ok((scene, refs))
+    Ok((scene, refs, usage))
 }
 
 async fn read_runs_threads(line: &Line, scene: &mut Scene) -> Result<()> {
-    for number in scene.runs_threads() {
-        if scene.thread(number).is_none() {
-            scene.threads.push(line.read(|world| world.copy_of(number)).await?);
-        }
+    let mut threads = Vec::new();
+    for Reading { number, has_reviews, .. } in scene.readings() {
+        threads.push(read_thread(line, number, scene.thread(number), has_reviews).await?);
     }
-    for thread in scene.gates_pulls() {
-        let number = thread.number();
-        thread.pull = line.read(|world| world.thread(number).pull.clone()).await?;
-        thread.reviews = line.read(|world| world.thread(number).reviews.clone()).await?;
-        if line.has(Fault::TakesReviewsAsCurrent) {
-            let head = thread.pull.as_ref().and_then(|pull| pull.head);
-            thread.reviews.iter_mut().for_each(|review| review.commit = head);
-        }
-    }
-    for run in scene.answered_on_review_pull().into_iter().filter(|_| !line.has(Fault::ReadsRefsFirst)) {
+    for run in scene.take_in(threads).into_iter().filter(|_| !line.has(Fault::ReadsRefsFirst)) {
         scene.runs[run].review_tip = line.tip(&branch_ref(&scene.runs[run].id().review_branch())).await?;
     }
     Ok(())
+}
+
+/// The product asks for the parts at once, so they are read in any order.
+async fn read_thread(line: &Line, number: u64, known: Option<&Thread>, has_reviews: bool) -> Result<Thread> {
+    let mut thread = known.cloned().unwrap_or_else(|| line.world().copy_of(number));
+    let mut parts: Vec<fn(&mut Thread, &Thread)> = vec![|read, now| read.pull.clone_from(&now.pull)];
+    if known.is_none() {
+        parts.push(|read, now| (read.issue, read.comments) = (now.issue.clone(), now.comments.clone()));
+    }
+    if has_reviews {
+        parts.push(|read, now| read.reviews.clone_from(&now.reviews));
+    }
+    line.world().rng.shuffle(&mut parts);
+    for part in parts {
+        line.read(|world| part(&mut thread, world.thread(number))).await?;
+    }
+    if line.has(Fault::TakesReviewsAsCurrent) {
+        let head = thread.pull.as_ref().and_then(|pull| pull.head);
+        thread.reviews.iter_mut().for_each(|review| review.commit = head);
+    }
+    Ok(thread)
 }
 
 /// Oldest first.
@@ -122,4 +140,21 @@ pub fn stock(
     }
     runs.sort_by_key(|seen| seen.run.manifest.started_at);
     runs
+}
+
+pub async fn count(line: &Line) -> Result<Usage> {
+    let now = line.now();
+    let count = |world: &mut World| {
+        let is_taken = |run: &&Run| {
+            let note = world.refs.get(&run.manifest.run.lease_ref());
+            note.is_some_and(|note| Terms::read(&world.notes[note]).hold_at(now))
+        };
+        let started = world.runs().filter(|run| run.manifest.started_at.duration_until(now) < LIFETIME);
+        Usage {
+            working: world.runs().filter(is_taken).count() as u32,
+            started: started.count() as u32,
+            usd: 0.0,
+        }
+    };
+    line.read(count).await
 }

@@ -35,7 +35,7 @@ pub async fn serve(
     let (patience, stored) = (patience(&desk.outfit.door, &stop), CancellationToken::new());
     let settings = &Settings { stop, ..desk.outfit.settings.clone() };
     let worker = Worker { host: &host, settings, patience: &patience, pushed: Notify::new() };
-    let first = (!matches!(task, Task::Cancel(_) | Task::Hold(_))).then(|| run.clone());
+    let first = task.is_work().then(|| run.clone());
     // Side by side, so that trouble with the API keeps no checkpoint from being pushed.
     let showing = patience.during(worker.show(&mut board, first, &stored));
     let working = async {

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::schedules::daily_schedule;
 use super::{FIX, NO_GATE, ON_CUE, pipeline, team_with};
+use crate::git::Git;
 use crate::github::job_token;
 use crate::scenario::{Forge, Job, Setup, Team};
 
@@ -340,4 +341,29 @@ fn with_runner_actions_a_run_that_has_begun_waits_for_its_worker_to_come_back() 
     team.alice().pushes("main", &[(".github/workflows/attractor.yml", WORKER)]);
     team.wait_for_a_look(pull);
     team.summoned_job().run().leaves("succeeded");
+}
+
+#[test]
+fn a_sweep_that_finds_nothing_fetches_no_history() {
+    let team = in_actions(NO_GATE);
+    let job = team.sweeping_job();
+
+    assert!(job.command(env!("CARGO_BIN_EXE_attractor")).arg("action").output().unwrap().status.success());
+
+    let mirror =
+        Git::new(format!("{}/attractor/mirrors/alice/demo.git", job.variables["RUNNER_TEMP"]), "bot");
+    assert_eq!(mirror.run(&["cat-file", "--batch-all-objects", "--batch-check"]), "");
+}
+
+#[test]
+fn a_sweep_hides_an_old_run_of_which_it_has_fetched_only_the_tip() {
+    let team = with_worker(&pipeline(NO_GATE)).with_config("keep: 1s").in_actions().start();
+    team.job_for_a_run().1.run().leaves("succeeded");
+
+    team.wait_until("its branch is gone", || {
+        team.sweeping_job().run().succeeds();
+        team.run_branches().is_empty()
+    });
+
+    assert_eq!(team.refs("refs/attractor/run/").len(), 1);
 }

@@ -71,6 +71,25 @@ fn a_signed_delivery_is_still_only_a_hint() {
 }
 
 #[test]
+fn a_delivery_with_the_wrong_reviewer_and_branch_lends_nobody_access() {
+    let team = team_with(Forge::GitHub, FIX).with_env("ATTRACTOR_SWEEP", "1h").start();
+    let (pull, review) = team.run_to_the_gate();
+    team.wait_until_settled(pull);
+    team.github().mute_webhooks(true);
+    let misleading = serde_json::json!({
+        "repository": { "full_name": "alice/demo" },
+        "sender": { "login": "bob" },
+        "pull_request": { "number": review, "head": { "ref": "attractor/review/pr99-1" } },
+        "review": { "id": team.eve().approves(review) },
+    });
+
+    deliver(&team, Some(WEBHOOK_SECRET), misleading.to_string().into_bytes());
+
+    team.wait_for_comment(review, "@eve your answer does not count");
+    assert_eq!(team.subjects_on("feature"), "Write greeting.txt");
+}
+
+#[test]
 fn two_servers_and_repeated_deliveries_make_one_run() {
     let mut team = team_with(Forge::GitHub, FIX).start();
     team.start_second_server();

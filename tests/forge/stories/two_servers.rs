@@ -53,7 +53,7 @@ fn the_last_place_under_a_cap_goes_to_one_run() {
     let mut team = team_with(Forge::GitHub, &pipeline(ON_CUE)).with_config("runs_per_day: 1").start();
     let first = team.alice_opens_a_pull_request();
     let second = team.bob().opens_pull_request("other", &[("other.txt", "other\n")]);
-    // The branch rules are read after the count and before the claim.
+    // The branch rules are read beside the count, and before the claim.
     team.github().limit_once("GET", "/rules/branches/feature", 429, PAUSE);
     let command = team.alice().comments(first, "/attractor run");
     team.wait_until_one_is_held_up();
