@@ -50,6 +50,7 @@ mod spending;
 mod steering;
 mod trust;
 mod two_servers;
+mod upgrades;
 mod versioned;
 
 use crate::scenario::{Forge, Setup, Team};
