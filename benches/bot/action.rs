@@ -5,12 +5,11 @@ use std::time::Instant;
 use serde_json::json;
 
 use crate::Scale;
-use crate::scenario::{Job, Team};
+use crate::scenario::{Job, Team, program};
 use crate::start::fill;
 use crate::table::{self, count, median, time};
 use crate::team::{Account, chain, with_pipeline};
 
-const PROGRAM: &str = env!("CARGO_BIN_EXE_attractor");
 const ACTION: &str = env!("CARGO_MANIFEST_DIR");
 
 pub fn measure(scale: &Scale) {
@@ -35,10 +34,10 @@ pub fn measure(scale: &Scale) {
 }
 
 /// The seconds that they take, and their requests.
-fn steps(team: &Team, job: Job) -> (f64, usize) {
+pub fn steps(team: &Team, job: Job) -> (f64, usize) {
     let job = (job.with_env("GITHUB_ACTION_PATH", ACTION).with_env("RUNNER_OS", "Linux"))
         .with_env("ACTION_REPOSITORY", "")
-        .with_env("BINARY", PROGRAM);
+        .with_env("BINARY", program().to_str().expect("a plain path"));
     let (earlier, began) = (team.github().requests().len(), Instant::now());
     for script in
         [r#"exec bash "$GITHUB_ACTION_PATH/action/find.sh""#, r#"exec "$BINARY" action --look-only"#]

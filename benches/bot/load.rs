@@ -1,8 +1,8 @@
 //! Two servers on the same repositories, under bursts of webhooks. Nothing may be lost or done twice.
 //!
-//! `REPOSITORIES` chooses one size.
+//! `REPOSITORIES` chooses one size, and `TRACE=1` counts each phase's requests by route.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
@@ -33,6 +33,8 @@ struct Fleet {
     team: Team,
     alice: Client,
     repositories: Vec<String>,
+    /// How many are running.
+    servers: usize,
 }
 
 pub fn measure(scale: &Scale) {
@@ -58,25 +60,31 @@ pub fn measure(scale: &Scale) {
     table::print(&caption, header, &rows);
 }
 
+/// An App that is installed on `size` repositories with a pipeline. Its server is stopped.
+pub fn fleet(size: usize, sweep: Duration) -> Team {
+    let setup = Team::on(Forge::GitHub).as_app().with_more_repositories(size);
+    let mut team = setup.with_env("ATTRACTOR_SWEEP", &format!("{}s", sweep.as_secs())).start();
+    team.stop_server();
+    let pipeline = PIPELINE.replace("{scratch}", team.scratch().to_str().unwrap());
+    for name in team.github().more_repositories() {
+        let remote = team.github().client(OWNER).remote("acme").replace("acme/demo", &name);
+        push_files(&remote, OWNER, "main", &[(".attractor/job.dot", &pipeline)]).unwrap();
+    }
+    team
+}
+
 impl Fleet {
     fn of(size: usize) -> Self {
-        let setup = Team::on(Forge::GitHub).as_app().with_more_repositories(size);
-        let mut team = setup.with_env("ATTRACTOR_SWEEP", &format!("{}s", SWEEP.as_secs())).start();
-        team.stop_server();
+        let mut team = fleet(size, SWEEP);
         let (alice, repositories) = (team.github().client(OWNER), team.github().more_repositories());
-        let pipeline = PIPELINE.replace("{scratch}", team.scratch().to_str().unwrap());
-        for name in &repositories {
-            let remote = alice.remote("acme").replace("acme/demo", name);
-            push_files(&remote, OWNER, "main", &[(".attractor/job.dot", &pipeline)]).unwrap();
-        }
         team.restart_server();
         team.start_second_server();
-        Self { team, alice, repositories }
+        Self { team, alice, repositories, servers: 2 }
     }
 
-    fn load(&self) -> Vec<[String; 10]> {
+    fn load(mut self) -> Vec<[String; 10]> {
         let runs = self.repositories.len() * RUNS_A_REPOSITORY;
-        let rows = vec![
+        let mut rows = vec![
             self.phase("No runs; two sweeps", || thread::sleep(2 * SWEEP)),
             self.phase("A burst starts every run", || {
                 self.each_issue().for_each(|(name, issue)| self.command(name, issue));
@@ -91,11 +99,19 @@ impl Fleet {
             }),
         ];
         self.check(runs);
+        self.team.stop_every_server();
+        self.team.restart_server();
+        self.servers = 1;
+        rows.push(self.phase("One new server meets the runs", || {
+            thread::sleep(SWEEP);
+            self.wait_for_stops("waiting", runs);
+        }));
         rows
     }
 
     fn phase(&self, name: &str, work: impl FnOnce()) -> [String; 10] {
-        let usage = || self.team.server_ids().into_iter().map(Usage::of).reduce(Usage::beside).unwrap();
+        let servers = || self.team.server_ids().into_iter().take(self.servers);
+        let usage = || servers().map(Usage::of).reduce(Usage::beside).unwrap();
         let (before, earlier, began) = (usage(), self.team.traffic().len(), Instant::now());
         work();
         let (after, requests) = (usage(), self.team.traffic().split_off(earlier));
@@ -112,6 +128,12 @@ impl Fleet {
             format!("{:.1}", after.peak_mb),
         ];
         eprintln!("{}", row.join(" | "));
+        let mut routes = BTreeMap::<_, usize>::new();
+        for request in requests.iter().filter(|_| env::var_os("TRACE").is_some()) {
+            let route = request.route.replace(|it: char| it.is_ascii_digit(), "");
+            *routes.entry(route).or_default() += 1;
+        }
+        routes.iter().for_each(|(route, times)| eprintln!("{times:8} {route}"));
         row
     }
 

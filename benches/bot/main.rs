@@ -10,12 +10,16 @@ mod action;
 #[path = "../common/choice.rs"]
 mod choice;
 mod faults;
+mod finding;
+mod history;
 mod idle;
 mod load;
 mod requests;
 #[path = "../common/sample.rs"]
 mod sample;
 mod start;
+mod status;
+mod sweep;
 #[path = "../common/table.rs"]
 mod table;
 mod team;
@@ -44,13 +48,17 @@ use forge::{client, git, gitea, github, patience, scenario, storm};
 
 type Section = fn(&Scale);
 
-const SECTIONS: [(&str, Section); 8] = [
+const SECTIONS: [(&str, Section); 12] = [
     ("webhook", webhook::measure),
     ("start", start::measure),
     ("requests", requests::measure),
     ("idle", idle::measure),
     ("action", action::measure),
     ("trips", trips::measure),
+    ("history", history::measure),
+    ("finding", finding::measure),
+    ("sweep", sweep::measure),
+    ("status", status::measure),
     ("load", load::measure),
     ("faults", faults::measure),
 ];
@@ -69,6 +77,10 @@ struct Scale {
     steps: usize,
     /// Sizes of the fleets to put under load.
     repositories: &'static [usize],
+    /// A usual size and ten times that: of a history, of a tree to find pipelines in, and of a pipeline.
+    commits: [usize; 2],
+    files_to_search: [usize; 2],
+    nodes: [usize; 2],
     kinds_of_fault: usize,
     /// The most for one kind and one story.
     tellings_of_each: usize,
@@ -81,6 +93,9 @@ const FULL: Scale = Scale {
     rounds: 5,
     steps: 20,
     repositories: &[10, 100],
+    commits: [5_000, 50_000],
+    files_to_search: [5_000, 50_000],
+    nodes: [50, 500],
     kinds_of_fault: storm::KINDS.len(),
     tellings_of_each: usize::MAX,
 };
@@ -91,6 +106,9 @@ const QUICK: Scale = Scale {
     rounds: 1,
     steps: 4,
     repositories: &[3],
+    commits: [10, 100],
+    files_to_search: [10, 100],
+    nodes: [2, 20],
     kinds_of_fault: storm::QUICK,
     tellings_of_each: 1,
 };

@@ -11,7 +11,7 @@ use crate::team::{Account, chain, with_pipeline};
 use crate::traffic::{API, Kind, tally};
 use crate::{Scale, sample};
 
-const SILENCE: Duration = Duration::from_millis(500);
+pub const SILENCE: Duration = Duration::from_millis(500);
 const RESOLUTION: Duration = Duration::from_millis(1);
 const PATIENCE: Duration = Duration::from_mins(2);
 
@@ -22,7 +22,8 @@ pub fn measure(scale: &Scale) {
     let rows = scale.files.map(|files| {
         let mut team =
             with_pipeline(Account::Token, &chain(": > {scratch}/begun", 1, "exit")).without_sweeps().start();
-        let pull = propose_in_repository_of(&team, files);
+        fill(&team, files);
+        let pull = propose(&team);
         let (mut cold, mut warm) = (Vec::new(), Vec::new());
         for _ in 0..scale.rounds {
             team.restart_server();
@@ -67,8 +68,8 @@ pub fn fill(team: &Team, files: usize) {
     git.run(&["push", "origin", "HEAD~:refs/heads/main", "HEAD:refs/heads/feature"]);
 }
 
-fn propose_in_repository_of(team: &Team, files: usize) -> u64 {
-    fill(team, files);
+/// Opens a pull request from `feature`, and has webhooks sent again.
+pub fn propose(team: &Team) -> u64 {
     let pull = team.alice().proposes("feature");
     team.github().mute_webhooks(false);
     // The pull request gets its validate check now, as it would have on being opened.
@@ -78,7 +79,7 @@ fn propose_in_repository_of(team: &Team, files: usize) -> u64 {
 }
 
 /// When the reaction came, and when the first step began.
-fn start_a_run(team: &Team, pull: u64) -> [Moment; 2] {
+pub fn start_a_run(team: &Team, pull: u64) -> [Moment; 2] {
     team.wait_for_silence(SILENCE);
     let (alice, begun, earlier) = (team.alice(), team.scratch().join("begun"), team.traffic().len());
     let (logged, sent) = (team.github().requests().len(), Instant::now());

@@ -1,8 +1,9 @@
 //! What every section needs of a team.
 
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use crate::github::Logged;
 use crate::scenario::{Forge, Setup, Team};
 
 /// A gate `review`, and a commit if it is approved.
@@ -46,6 +47,21 @@ impl Team {
         let metrics = self.metrics();
         let gauge = metrics.lines().find_map(|line| line.strip_prefix("attractor_runs_working "));
         gauge.and_then(|runs| runs.parse().ok()).expect("the server to count its runs")
+    }
+
+    /// The seconds from the start of `cause` until the forge has answered a request of the bot's that `is_awaited`.
+    pub fn seconds_until<T>(&self, cause: impl FnOnce() -> T, is_awaited: impl Fn(&Logged) -> bool) -> f64 {
+        let began = Instant::now();
+        cause();
+        let is_it = |it: &Logged| it.during.start > began && it.login == self.bot_login() && is_awaited(it);
+        let request = self.wait_for("the bot's request", || self.github().last_request(is_it));
+        (request.during.end - began).as_secs_f64()
+    }
+
+    /// The seconds until the bot has replied to a command.
+    pub fn seconds_to_reply(&self, thread: u64, command: &str) -> f64 {
+        let is_reply = |it: &Logged| it.method == "POST" && it.path.ends_with("/comments");
+        self.seconds_until(|| self.alice().comments(thread, command), is_reply)
     }
 
     /// Until no run is working, and the bot has asked the forge nothing for `pause`.

@@ -12,11 +12,29 @@ use crate::team::{Account, ENDING, chain, with_pipeline};
 const LATENCY: Duration = Duration::from_millis(100);
 const SILENCE: Duration = Duration::from_secs(2);
 
+/// How bob approves, given the pull request and the review pull request.
+type Approval = (&'static str, fn(&Team, u64, u64) -> u64);
+
+const BY_REVIEW: Approval = ("Approval", |team, _, review| team.bob().approves(review));
+const CASES: [(&str, Account, Approval); 4] = [
+    ("Token", Account::Token, BY_REVIEW),
+    ("App", Account::App, BY_REVIEW),
+    ("App", Account::App, ("`approve` on the source", |team, pull, _| team.bob().comments(pull, APPROVE))),
+    (
+        "App",
+        Account::App,
+        ("`approve` on the review", |team, _, review| team.bob().comments(review, APPROVE)),
+    ),
+];
+const APPROVE: &str = "/attractor approve";
+
 pub fn measure(_: &Scale) {
-    let rows = [("Token", Account::Token), ("App", Account::App)].map(|(name, account)| {
+    let mut rows = Vec::new();
+    for (name, account, (way, approve)) in CASES {
         let steps = chain("echo x | tee x > {scratch}/begun", 1, "review") + ENDING;
         let team = with_pipeline(account, &steps).without_sweeps().start();
         let pull = team.alice().opens_pull_request("feature", &[("a.txt", "text\n")]);
+        team.eve().comments(pull, "Nice.");
         team.wait_for_check(&team.head_of("feature"), "attractor/validate", "success");
         team.github().set_latency(LATENCY);
 
@@ -25,20 +43,22 @@ pub fn measure(_: &Scale) {
             &team,
             name,
             "Comment → first step",
-            || team.alice().comments(pull, "/attractor run"),
+            || team.bob().comments(pull, "/attractor run"),
             has_begun,
         );
+        rows.extend((way == BY_REVIEW.0).then_some(start));
         team.wait_for_comment(pull, "is waiting for a review");
         let review = team.wait_for_review_pull_request();
         let is_published = || !team.pull_request(review).open;
-        [start, row(&team, name, "Approval → published commit", || team.bob().approves(review), is_published)]
-    });
+        let wait = format!("{way} → published commit");
+        rows.push(row(&team, name, &wait, || approve(&team, pull, review), is_published));
+    }
     let caption = format!(
         "With {LATENCY:?} added to each HTTP request. A git exchange is a fetch, a listing or a push, and makes \
          two or three of those."
     );
-    let header = ["Bot", "Wait", "Requests and git exchanges", "Of those, in sequence", "Time"];
-    table::print(&caption, header, rows.as_flattened());
+    let header = ["Bot", "Wait", "Requests and git exchanges", "Pushes", "In sequence", "Time"];
+    table::print(&caption, header, &rows);
 }
 
 fn row(
@@ -47,7 +67,7 @@ fn row(
     wait: &str,
     cause: impl Fn() -> u64,
     is_over: impl Fn() -> bool,
-) -> [String; 5] {
+) -> [String; 6] {
     team.wait_for_silence(SILENCE);
     let began = Instant::now();
     cause();
@@ -62,16 +82,26 @@ fn row(
         let [from, to] = [request.during.start, request.during.end].map(|at| (at - began).as_millis());
         eprintln!("{from:5} {to:5} {}", request.route);
     }
-    // The status comment and the check are written beside the run, which does not wait for them.
-    let is_shown_beside = |it: &Logged| {
-        it.method != "GET"
-            && ["comments", "statuses", "check-runs"]
-                .iter()
-                .any(|kind| it.route.trim_end_matches("/*").ends_with(kind))
-    };
     let all = requests.iter().map(weight).sum();
-    requests.retain(|it| !is_shown_beside(it));
-    [bot.into(), wait.into(), count(all), count(in_sequence(&requests)), time((ended - began).as_secs_f64())]
+    let pushes = requests.iter().filter(|it| it.route.ends_with("service=git-receive-pack")).count();
+    leave_out_what_is_shown(&mut requests);
+    let [all, pushes, in_sequence] = [all, pushes, in_sequence(&requests)].map(count);
+    [bot.into(), wait.into(), all, pushes, in_sequence, time((ended - began).as_secs_f64())]
+}
+
+/// The status comment and the check are written beside the run, which does not wait for them. The bot reads a
+/// commit's checks just before it writes one.
+fn leave_out_what_is_shown(requests: &mut Vec<Logged>) {
+    let is_for = |it: &Logged, kind: &str| it.route.trim_end_matches("/*").ends_with(kind);
+    let is_check = |it: &Logged| is_for(it, "statuses") || is_for(it, "check-runs");
+    let is_shown = |it: &mut Logged| it.method != "GET" && (is_check(it) || is_for(it, "comments"));
+    for write in Vec::from_iter(requests.extract_if(.., is_shown)).iter().filter(|it| is_check(it)) {
+        if let Some(read) =
+            requests.iter().rposition(|it| is_check(it) && it.during.end <= write.during.start)
+        {
+            requests.remove(read);
+        }
+    }
 }
 
 /// A git exchange is counted at its first request.

@@ -2,13 +2,13 @@
 
 use std::io::{Seek, Write};
 use std::process::Command;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use axum::Router;
 use axum::body::{Body, Bytes};
 use axum::extract::{Path, State};
 use axum::http::request::Parts;
-use axum::http::{StatusCode, header};
+use axum::http::{Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get, post};
 
@@ -63,9 +63,17 @@ fn answer(world: &mut World, owner: Login, request: &Parts, body: &[u8]) -> Resp
         (Some(pusher), _) if pushing => {
             let mut backend = backend(world, owner, request);
             backend.env("REMOTE_USER", pusher.login()).envs(world.hook_settings(owner, pusher));
-            world.push(owner, pusher.login(), || run_cgi(backend, body))
+            let run = || reply(run_cgi(backend, body));
+            if request.method == Method::GET { run() } else { world.push(owner, pusher.login(), run) }
         }
-        _ => run_cgi(backend(world, owner, request), body),
+        // Version 2 of the protocol opens with a list of capabilities, which is always the same.
+        _ if request.method == Method::GET
+            && request.headers.get("git-protocol").is_some_and(|it| it == "version=2") =>
+        {
+            static CAPABILITIES: OnceLock<Vec<u8>> = OnceLock::new();
+            reply(CAPABILITIES.get_or_init(|| run_cgi(backend(world, owner, request), body)).clone())
+        }
+        _ => reply(run_cgi(backend(world, owner, request), body)),
     }
 }
 
@@ -93,13 +101,15 @@ fn backend(world: &World, owner: Login, request: &Parts) -> Command {
     git
 }
 
-fn run_cgi(mut program: Command, body: &[u8]) -> Response {
+fn run_cgi(mut program: Command, body: &[u8]) -> Vec<u8> {
     // From a file, since feeding one pipe while another fills up would deadlock.
     let mut input = tempfile::tempfile().unwrap();
     input.write_all(body).unwrap();
     input.rewind().unwrap();
-    let mut output = program.stdin(input).output().unwrap().stdout;
+    program.stdin(input).output().unwrap().stdout
+}
 
+fn reply(mut output: Vec<u8>) -> Response {
     let blank_line = output.windows(4).position(|bytes| bytes == b"\r\n\r\n").expect("CGI headers");
     let content = output.split_off(blank_line + 4);
     let mut response = Response::builder();

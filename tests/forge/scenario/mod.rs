@@ -31,6 +31,8 @@ pub use self::host::{Access, Forge};
 pub use self::job::{Ended, Job, RunningJob};
 pub use self::observe::Issue;
 use self::person::Person;
+#[allow(unused_imports, reason = "the benchmarks use it")]
+pub use self::server::program;
 use self::server::{Server, Settings};
 pub use self::setup::Setup;
 use crate::client::{Client, http};

@@ -98,11 +98,15 @@ impl Drop for Server {
     }
 }
 
+pub fn program() -> PathBuf {
+    let program = env::var_os("ATTRACTOR_BINARY").unwrap_or_else(|| env!("CARGO_BIN_EXE_attractor").into());
+    fs::canonicalize(program).expect("the program is there")
+}
+
 fn spawn(home: &Path, port: u16, settings: &Settings) -> Child {
     let log = File::options().create(true).append(true).open(home.join(LOG)).unwrap();
     fs::create_dir_all(home.join(DATA)).unwrap();
-    let program = env::var_os("ATTRACTOR_BINARY").unwrap_or_else(|| env!("CARGO_BIN_EXE_attractor").into());
-    sealed(fs::canonicalize(program).expect("the program is there"), home)
+    sealed(program(), home)
         .args(["serve", "--listen", &format!("127.0.0.1:{port}"), "--data-dir"])
         .arg(home.join(DATA))
         .args(&settings.args)
