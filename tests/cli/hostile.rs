@@ -3,7 +3,6 @@
 use insta::assert_snapshot;
 
 use crate::project::{Project, Run, steady};
-use crate::session::Stream;
 
 /// `harm` runs the script. `look` needs git to work, and then all is committed.
 fn project(script: &str) -> Project {
@@ -97,7 +96,7 @@ fn daemons_end_with_their_step() {
          setsid -f bash -c 'setsid -f sleep 100'; env -i sleep 100 &
          setsid -f bash -c 'for i in $(seq 1000); do setsid -f sleep 100; sleep 0.01; done'; touch new",
     );
-    let mut pipe = Stream::pipe(&project);
+    let mut pipe = crate::session::Stream::pipe(&project);
     assert_eq!(outcome(&project, &project.run("")), "A new");
     pipe.until_closed();
 }
