@@ -69,7 +69,8 @@ fn work(
         return Ok(Exit::Success);
     }
     // On the stream that carries the runner's commands, so that no line can overtake them.
-    tracing_subscriber::fmt().with_writer(std::io::stdout).with_ansi(false).with_target(false).init();
+    let logs = tracing_subscriber::fmt().with_writer(std::io::stdout).with_ansi(false).with_target(false);
+    logs.log_internal_errors(false).init();
     // The token has a default, so an App is what was meant.
     let credentials = operator.keys.credentials(missing)?;
     let credentials = credentials.ok_or_else(|| missing("token", "a token, such as `github.token`"))?;

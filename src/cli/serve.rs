@@ -59,6 +59,8 @@ pub fn serve(arguments: Serve) -> Result<Exit> {
 
 fn start_logging(format: LogFormat) {
     let logs = tracing_subscriber::fmt().with_writer(std::io::stderr).with_ansi(false).with_target(false);
+    // Its complaint about a closed pipe would be printed to that pipe, and panic.
+    let logs = logs.log_internal_errors(false);
     match format {
         LogFormat::Text => logs.init(),
         LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).init(),
