@@ -70,6 +70,8 @@ mod library;
 #[cfg(test)]
 #[path = "../tests/fake_model/mod.rs"]
 mod fake_model;
+#[cfg(test)]
+mod manual;
 
 #[doc(hidden)]
 pub use cli::main;

@@ -1,12 +1,14 @@
-//! The commands and their flags. The comments here are the text of `--help`.
+//! The commands and their flags. The comments here are the text of `--help` and of `docs/commands.md`.
 
 mod bot;
+#[cfg(test)]
+mod reference;
 
 use std::path::PathBuf;
 
 pub use bot::{Action, ActionCommand, Doctor, Forge, Keys, LogFormat, Operator, Sandbox, Serve};
 use clap::builder::NonEmptyStringValueParser;
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
 use crate::pipeline::variables;
 use crate::text::{Pattern, pattern};
@@ -17,6 +19,15 @@ use crate::text::{Pattern, pattern};
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
+}
+
+impl Arguments {
+    /// Less the hidden commands, which completion scripts would offer.
+    pub fn as_shown() -> clap::Command {
+        let all = Self::command();
+        let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+        clap::Command::new("attractor").version(env!("CARGO_PKG_VERSION")).subcommands(shown)
+    }
 }
 
 const EXIT_CODES: &str = "Exit codes: 0 succeeded or valid; 1 failed, cancelled or invalid; 2 wrong usage or set-up; 3 waiting or held.";
@@ -216,6 +227,15 @@ pub enum Drawing {
 
 #[derive(Args)]
 pub struct Init {
+    /// An example to add to `.attractor/`, with this repository's commands in it; repeat it, or use commas
+    #[arg(long = "template", value_name = "NAME", value_enum, value_delimiter = ',', ignore_case = true)]
+    pub templates: Vec<super::init::Template>,
+    /// The command that runs the tests, for a new pipeline [default: going by the repository's files]
+    #[arg(long, value_name = "CMD", value_parser = plain_command)]
+    pub test: Option<String>,
+    /// The command that updates the dependencies, likewise
+    #[arg(long, value_name = "CMD", value_parser = plain_command)]
+    pub update: Option<String>,
     /// The Action for the workflows to use: OWNER/NAME@REF, or ./PATH
     #[arg(long, value_name = "REF", default_value_t = super::init::own_action(), value_parser = action_ref)]
     pub action: String,
@@ -246,6 +266,15 @@ pub struct NewApp {
 fn action_ref(action: &str) -> Result<String, &'static str> {
     static FORM: Pattern = Pattern::new(|| pattern(r"^(\./[\w./-]*|\w[\w.-]*/[\w./-]+@[\w./-]+)$"));
     FORM.is_match(action).then(|| action.to_owned()).ok_or("write OWNER/NAME@REF, or ./PATH")
+}
+
+/// It goes into a pipeline as it is, and there into the middle of a line of bash.
+fn plain_command(command: &str) -> Result<String, &'static str> {
+    static FORM: Pattern = Pattern::new(|| pattern(r"^[\w ./:=,@+*'&|-]*[\w./*']$"));
+    let command = command.trim();
+    (FORM.is_match(command) && command.matches('\'').count().is_multiple_of(2))
+        .then(|| command.to_owned())
+        .ok_or("write plain words, `'` and `&&`; put anything more in a script, and name that")
 }
 
 fn web_address(url: &str) -> Result<String, &'static str> {

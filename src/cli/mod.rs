@@ -20,7 +20,7 @@ mod validate;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::Parser;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -101,7 +101,7 @@ pub fn main() -> ExitCode {
 fn completions(shell: clap_complete::Shell) -> Result<Exit> {
     // The library would panic if it wrote to a closed pipe itself.
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Arguments::command(), "attractor", &mut script);
+    clap_complete::generate(shell, &mut Arguments::as_shown(), "attractor", &mut script);
     output::raw(&script).map(|()| Exit::Success)
 }
 

@@ -1,4 +1,5 @@
-//! Every key of the settings, and the values that it takes.
+//! Every key of the settings, and the values that it takes. The comments on the keys are the text of
+//! `docs/settings.md` and of the JSON Schema.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -12,35 +13,71 @@ use crate::text::quoted;
 type Setter = fn(&mut Config, &Entry<'_>) -> Result<(), Finding>;
 
 macro_rules! keys {
-    ($($name:literal $($field:ident).+ = $read:ident;)*) => {
+    ($($(#[doc = $meaning:literal])+ $name:literal $($field:ident).+ = $read:ident;)*) => {
         const KEYS: &[(&str, Setter)] =
             &[$(($name, |config, entry| entry.$read().map(|value| config.$($field).+ = value))),*];
+
+        #[cfg(test)]
+        pub fn described() -> Vec<super::reference::Setting> {
+            use super::reference::{Setting, Written, schema};
+            vec![$(Setting {
+                name: $name,
+                meaning: concat!($($meaning),+),
+                default: Written::written(&Config::default().$($field).+),
+                schema: schema::$read(),
+            }),*]
+        }
     };
 }
 
 keys! {
+    /// Globs. With any, pipelines are looked for only here and in `.attractor/`. Those here may start
+    /// themselves.
     "include" bounds.include = globs;
+    /// Globs. Pipelines are never looked for here.
     "exclude" bounds.exclude = globs;
+    /// How long a finished run's branch stays.
     "keep" keep = duration;
+    /// `hidden` keeps runs out of `refs/heads`.
     "run_refs" run_refs = run_refs;
+    /// Whether a gate on unpublished work opens a pull request of its own.
     "review_pr" review_pr = flag;
+    /// Whether a pipeline may run on a fork's pull request.
     "forks" forks = flag;
+    /// Whether a public repository's prompts, replies and context are stored unencrypted.
     "transcripts" transcripts = flag;
+    /// The logins of bots whose commands count.
     "bots" bots = logins;
+    /// Git pathspecs. Changes to these, as to the built-in protected paths, are published only as a pull
+    /// request.
     "protected" protected = pathspecs;
+    /// How long a silent worker keeps its run before another takes it over. At least `1s`.
     "lease" lease = lease;
+    /// `actions` has a server leave the work to GitHub Actions.
     "runner" runner = runner;
+    /// The most runs that the repository has going at one time.
     "runs_at_once" runs_at_once = count;
+    /// The most runs that the repository starts in a day.
     "runs_per_day" runs_per_day = count;
+    /// The most dollars that the repository's runs spend in a day.
     "usd_per_day" usd_per_day = dollars;
+    /// The ceiling on a run's budget, in dollars.
     "max_budget_usd" ceilings.budget_usd = most_dollars;
+    /// The ceiling on a run's steps.
     "max_steps" ceilings.steps = most;
+    /// The ceiling on a run's agent calls.
     "max_agent_visits" ceilings.agent_visits = most;
+    /// The ceiling on a run's visits to one node.
     "max_node_visits" ceilings.node_visits = most;
+    /// A shell command that runs in every new worktree.
     "setup" setup = command;
+    /// The names of the server's variables that steps get in the sandbox.
     "env" grants.env = variables;
+    /// Full paths on the server that steps can read in the sandbox.
     "read_paths" grants.read_paths = absolute_paths;
+    /// Folders under `~/` that the repository's runs share in the sandbox.
     "cache_paths" grants.cache_paths = home_paths;
+    /// `none` leaves steps no network. Agents still reach their model.
     "network" grants.network = network;
 }
 

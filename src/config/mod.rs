@@ -2,6 +2,8 @@
 
 mod grants;
 mod keys;
+#[cfg(test)]
+mod reference;
 mod search;
 #[cfg(test)]
 mod tests;

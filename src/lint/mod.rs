@@ -3,6 +3,8 @@
 mod diagnostic;
 mod flow;
 pub mod output;
+#[cfg(test)]
+mod reference;
 mod steps;
 mod structure;
 #[cfg(test)]

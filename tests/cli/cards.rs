@@ -175,7 +175,7 @@ fn an_export_runs_as_the_topology_does() {
     let project = Project::new().with_factory("factory");
     let exported = project.sh("attractor export factory | tee job.dot | sed 's/, prompt=.*/ …/'");
     assert_snapshot!(exported, @r#"
-    // Exported from the bundle sha256:db75d2af8f3915ef905b6c5d481587e9fa83cf75c8d6aed7a47278236672f5d5.
+    // Exported from the bundle sha256:e1f877b9573d72250a27a69a246c5e56f10e80d5d669371bcb18d943cd776504.
     // What this file cannot express:
     // - Ports, and who hears whom: a runner may tell an agent of any earlier step.
     // - A cap on visits is `max_visits`, which other runners ignore: `debugger`.

@@ -1,4 +1,4 @@
-//! `attractor doctor`, on machines whose programs the test chooses; and `attractor completions`.
+//! `attractor doctor`, on machines whose programs the test chooses.
 
 use insta::assert_snapshot;
 use serde_json::{Value, json};
@@ -179,11 +179,4 @@ fn an_apps_missing_permissions_are_named() {
                        fix: install it there, from the App's page on GitHub
     [exit 2]
     ");
-}
-
-#[test]
-fn bash_completes_a_command() {
-    let script = r#"attractor completions bash >~/script; . ~/script
-        COMP_WORDS=(attractor doc) COMP_CWORD=1; _attractor attractor doc attractor; echo "${COMPREPLY[@]}""#;
-    assert_eq!(Project::plain_folder().sh(script), "doctor");
 }

@@ -4,6 +4,7 @@ mod app;
 #[cfg(target_os = "linux")]
 mod filter;
 mod lint;
+mod templates;
 
 use insta::assert_snapshot;
 use regex::Regex;
@@ -55,6 +56,8 @@ fn one_command_sets_a_repository_up() {
        under Settings, Actions, General; or run `attractor init --app`.
     4. Commit these files, and get them onto the default branch.
     5. Comment `/attractor run` on a pull request.
+
+    For more pipelines, see `--template` in `attractor init --help`.
     [exit 0]
     "#);
     assert_snapshot!(project.sh("grep -h 'tool_command\\|^setup' .attractor/*"), @r#"

@@ -12,6 +12,7 @@ mod compatibility;
 mod crashes;
 mod doctor;
 mod errors;
+mod examples;
 #[path = "../fake_model/mod.rs"]
 mod fake_model;
 mod forge_runs;
@@ -34,6 +35,7 @@ mod rewind;
 mod rules;
 mod session;
 mod settings;
+mod shell;
 mod spending;
 mod validate;
 mod versioned;

@@ -1,86 +1,110 @@
-//! The manual and the examples say what the program does.
+//! What the manual shows is valid, and its links lead somewhere. Its generated parts are checked beside their sources.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use crate::project::{Project, Run};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-fn page(path: &str) -> String {
-    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
+use crate::project::Project;
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+struct Page {
+    path: PathBuf,
+    anchors: Vec<String>,
+    links: Vec<String>,
+    /// Each fenced block's language and text.
+    blocks: Vec<(String, String)>,
 }
 
-fn files_in(folder: &str, extension: &str) -> Vec<String> {
-    let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
-    let paths = entries.map(|entry| format!("{folder}/{}", entry.unwrap().file_name().display()));
-    paths.filter(|path| path.ends_with(extension)).collect()
+impl Page {
+    fn read(path: PathBuf) -> Self {
+        let source = fs::read_to_string(&path).unwrap();
+        let mut page = Self { path, anchors: Vec::new(), links: Vec::new(), blocks: Vec::new() };
+        let (mut text, mut language) = (String::new(), String::new());
+        for event in Parser::new_ext(&source, Options::ENABLE_TABLES) {
+            match event {
+                Event::Start(Tag::Heading { .. }) => text.clear(),
+                Event::Start(Tag::CodeBlock(pulldown_cmark::CodeBlockKind::Fenced(name))) => {
+                    (text, language) = (String::new(), name.into_string());
+                }
+                Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
+                    page.links.push(dest_url.into_string());
+                }
+                Event::Text(more) | Event::Code(more) => text += &more,
+                Event::End(TagEnd::Heading(_)) => page.anchors.push(anchor(&text)),
+                Event::End(TagEnd::CodeBlock) => {
+                    page.blocks.push((std::mem::take(&mut language), text.clone()))
+                }
+                _ => {}
+            }
+        }
+        page
+    }
+
+    fn blocks(&self, language: &str) -> impl Iterator<Item = &String> {
+        self.blocks.iter().filter(move |(its, _)| its == language).map(|(_, text)| text)
+    }
+
+    fn leads_somewhere(&self, link: &str) -> bool {
+        let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+        let target =
+            if file.is_empty() { self.path.clone() } else { self.path.with_file_name("").join(file) };
+        target.exists() && (anchor.is_empty() || Self::read(target).anchors.iter().any(|its| its == anchor))
+    }
 }
 
-/// The content of each block that is fenced as `language`.
-fn blocks(page: &str, language: &str) -> Vec<String> {
-    page.split(&format!("```{language}\n"))
-        .skip(1)
-        .map(|rest| rest.split("```").next().unwrap().into())
-        .collect()
+/// As GitHub makes it.
+fn anchor(heading: &str) -> String {
+    heading.to_lowercase().replace(|c: char| !c.is_alphanumeric() && !" -_".contains(c), "").replace(' ', "-")
 }
 
-/// The rows of the table that comes first after `heading`, which start with a name.
-fn rows<'a>(page: &'a str, heading: &str) -> Vec<&'a str> {
-    let is_row = |line: &&str| line.starts_with("| `");
-    page.split_once(heading).unwrap().1.lines().skip_while(|line| !is_row(line)).take_while(is_row).collect()
+fn pages_in(folder: &str) -> impl Iterator<Item = Page> + use<> {
+    let paths = fs::read_dir(Path::new(ROOT).join(folder)).unwrap().map(|entry| entry.unwrap().path());
+    paths.filter(|path| path.extension().is_some_and(|kind| kind == "md")).map(Page::read)
+}
+
+fn pages() -> impl Iterator<Item = Page> {
+    [".", "docs", "examples"].into_iter().flat_map(pages_in)
 }
 
 #[test]
-fn every_rule_is_listed() {
-    let sarif = Project::plain_folder().see("attractor validate --format sarif").json();
-    let row = |rule: &serde_json::Value| {
-        let [name, severity, summary] =
-            [&rule["id"], &rule["defaultConfiguration"]["level"], &rule["shortDescription"]["text"]]
-                .map(|field| field.as_str().unwrap());
-        format!("| `{name}` | {severity} | {summary} |")
-    };
-    let rules = sarif["runs"][0]["tool"]["driver"]["rules"].as_array().unwrap();
-    assert_eq!(rows(&page("docs/rules.md"), "# Lint rules"), Vec::from_iter(rules.iter().map(row)));
+fn every_link_leads_to_a_file_and_a_heading() {
+    let mut broken = Vec::new();
+    for page in pages() {
+        let local = page.links.iter().filter(|link| !link.starts_with("https://"));
+        let lost = local.filter(|link| !page.leads_somewhere(link));
+        broken.extend(lost.map(|link| format!("{}: {link}", page.path.display())));
+    }
+    assert!(broken.is_empty(), "{broken:#?}");
 }
 
 #[test]
-fn every_setting_is_listed() {
-    let project = Project::plain_folder();
-    let refusal =
-        project.write(".attractor/config.yml", "nonsense: 1").see("attractor validate --format json").json();
-    let keys: Vec<_> =
-        refusal["diagnostics"][0]["fix"].as_str().unwrap().split('`').skip(1).step_by(2).collect();
-    let page = page("docs/settings.md");
-    assert_eq!(Vec::from_iter(rows(&page, "## Keys").iter().map(|row| row.split('`').nth(1).unwrap())), keys);
+fn the_readme_links_to_every_page() {
+    let readme = Page::read(Path::new(ROOT).join("README.md"));
+    let names = pages_in("docs").map(|page| format!("docs/{}", page.path.file_name().unwrap().display()));
+    assert_eq!(Vec::from_iter(names.filter(|name| !readme.links.contains(name))), [""; 0]);
 }
 
 #[test]
 fn the_settings_that_are_shown_are_valid() {
-    let examples = blocks(&page("docs/settings.md"), "yaml");
-    assert!(!examples.is_empty());
-    for example in examples {
+    let page = Page::read(Path::new(ROOT).join("docs/settings.md"));
+    let schema = fs::read_to_string(Path::new(ROOT).join("docs/config.schema.json")).unwrap();
+    let schema = jsonschema::validator_for(&serde_json::from_str(&schema).unwrap()).unwrap();
+    assert!(page.blocks("yaml").count() > 0);
+    for example in page.blocks("yaml") {
         Project::plain_folder().write(".attractor/config.yml", example).see("attractor validate").exits(0);
+        assert!(schema.is_valid(&serde_yaml::from_str(example).unwrap()), "{example}");
     }
 }
 
 #[test]
 fn every_whole_pipeline_is_valid_with_no_warning() {
-    let pages = ["docs", "."].into_iter().flat_map(|folder| files_in(folder, ".md"));
-    let shown = pages.flat_map(|path| blocks(&page(&path), "dot")).filter(|block| block.contains("digraph"));
-    let graphs: Vec<_> = shown.chain(files_in("examples", ".dot").iter().map(|path| page(path))).collect();
-    assert!(graphs.len() >= 4);
+    let mut graphs = Vec::new();
+    pages().for_each(|page| graphs.extend(page.blocks("dot").filter(|it| it.contains("digraph")).cloned()));
+    assert!(graphs.len() >= 6);
+    graphs.push(fs::read_to_string(Path::new(ROOT).join("examples/hello.dot")).unwrap());
     for graph in graphs {
         Project::plain_folder().write(".attractor/a.dot", graph).see("attractor validate --strict").exits(0);
     }
-}
-
-#[test]
-fn the_first_example_makes_a_real_commit() {
-    let project = Project::new();
-    project.write("examples/hello.dot", page("examples/hello.dot"));
-    let run = Run::of(&project.see("attractor run examples/hello.dot --auto-approve --json"));
-    assert_eq!(
-        project
-            .sh(&format!("git log --format=%s --name-only main..{0}; git show {0}:hello.txt", run.result())),
-        format!("Add a greeting to hello.txt\n\nhello.txt\nHello from run {}", run.id())
-    );
 }

@@ -9,19 +9,27 @@ mod files;
 mod keys;
 mod next_steps;
 mod stack;
+mod template;
 mod triggers;
+
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
 
 use super::arguments::Init;
 use super::{Exit, output, runtime};
 use crate::config::{Config, Runner};
 use crate::error::{Attempt, Error, Result};
 use crate::git::Repo;
+use crate::lint;
 use crate::local::disk;
+use crate::pipeline::{Loaded, Sources};
 use checkout::{Checkout, RELAY, VALIDATE, WORKER};
 pub use files::own_action;
 use keys::Keys;
 use next_steps::Done;
 use stack::Stack;
+pub use template::Template;
 use triggers::Surroundings;
 
 const STARTER: &str = ".attractor/implement.dot";
@@ -34,15 +42,25 @@ pub fn init(arguments: &Init) -> Result<Exit> {
     let root = repo
         .root()
         .ok_or_else(|| Error::new("this repository has no checkout").hint("run this in a clone"))?;
-    let (root, pipelines) =
+    let (root, mut pipelines) =
         (root.canonicalize().trying_to("find the repository's root")?, disk::pipelines()?);
+    let before = Checkout::new(&root, &[]);
+    let mut stack = Stack::detect(&|name| before.read(name));
+    stack.test = arguments.test.clone().or(stack.test);
+    stack.update = arguments.update.clone().or(stack.update);
+    let templates = templates(&arguments.templates, &before, &stack)?;
+    pipelines.extend(templates.iter().map(|files| as_if_written(&root, files)));
     let checkout = Checkout::new(&root, &pipelines);
-    let stack = Stack::detect(&|name| checkout.read(name));
     let is_dispatched = checkout.config.runner == Runner::Actions;
 
-    let mut changes = starters(&checkout, &stack);
+    let mut changes = templates.concat();
+    changes.extend(starters(&checkout, &stack, !templates.is_empty()));
     // An App with a webhook has a server, which needs no workflow unless it leaves the work to one.
-    let has_worker = arguments.app.webhook_url.is_none() || is_dispatched || checkout.has(WORKER);
+    // So, it seems, has a repository that was set up with none, and now wants only a template.
+    let is_only_adding =
+        !arguments.templates.is_empty() && !arguments.app.is_wanted && checkout.has(Config::PATH);
+    let has_server = arguments.app.webhook_url.is_some() || is_only_adding;
+    let has_worker = !has_server || is_dispatched || checkout.has(WORKER);
     if has_worker {
         let surroundings = Surroundings {
             default_branch: repo.likely_default_branch()?,
@@ -68,19 +86,48 @@ pub fn init(arguments: &Init) -> Result<Exit> {
         let verb = if checkout.has(path) { "Updated" } else { "Wrote" };
         checkout.write(path, text)?;
         let note = match &stack.test {
-            Some(test) if *path == STARTER => format!(", which tests with `{test}`"),
+            Some(test) if path.ends_with(".dot") && text.contains(test) => {
+                format!(", which tests with `{test}`")
+            }
             None if *path == STARTER => ", with no test step, as no test command was found".into(),
             _ => String::new(),
         };
         output::result(format_args!("{verb} {}{note}\n", disk::shown(&root.join(path))))?;
     }
     output::result(next_steps::list(&done))?;
+    if changes.iter().any(|(path, _)| *path == STARTER) {
+        output::result("\nFor more pipelines, see `--template` in `attractor init --help`.\n")?;
+    }
     Ok(Exit::Success)
 }
 
-fn starters(checkout: &Checkout, stack: &Stack) -> Vec<Change> {
+/// The files of each template that is asked for, unless one of them is there already.
+fn templates(asked: &[Template], checkout: &Checkout, stack: &Stack) -> Result<Vec<Vec<Change>>> {
+    let mut all = Vec::new();
+    for template in Template::value_variants().iter().filter(|template| asked.contains(template)) {
+        match template.paths().find(|path| checkout.has(path)) {
+            Some(path) => output::warning(
+                &Error::new(format!("{path} is there already, so it is left as it is"))
+                    .hint("to start again from the template, move it away first"),
+            ),
+            None => all.push(template.files(stack)?),
+        }
+    }
+    Ok(all)
+}
+
+/// So that the workflows get its triggers. Its graph is the first of `files`.
+fn as_if_written(root: &Path, files: &[Change]) -> (PathBuf, Loaded) {
+    let (path, graph) = &files[0];
+    let files = files.iter().map(|(path, text)| (path.to_string(), text.as_str().into())).collect();
+    (root.join(path), lint::check(path, graph.as_bytes(), &Sources { files, ..Sources::default() }))
+}
+
+fn starters(checkout: &Checkout, stack: &Stack, adds_template: bool) -> Vec<Change> {
     let pipeline = checkout.pipelines.is_empty().then(|| (STARTER, files::pipeline(stack)));
-    let lacks_setup = pipeline.is_some() && checkout.has(Config::PATH) && checkout.config.setup.is_none();
+    let lacks_setup = (pipeline.is_some() || adds_template)
+        && checkout.has(Config::PATH)
+        && checkout.config.setup.is_none();
     if let Some(setup) = stack.setup.as_ref().filter(|_| lacks_setup) {
         let lack = Error::new("the settings have no `setup`, so the tests may lack their dependencies");
         output::warning(&lack.hint(format!("add `setup: {setup}` to {}", Config::PATH)));

@@ -16,6 +16,10 @@ type Read<'a> = &'a dyn Fn(&str) -> Option<String>;
 pub struct Stack {
     pub setup: Option<String>,
     pub test: Option<String>,
+    /// Moves the lock files to the newest versions that are allowed, and installs those.
+    pub update: Option<String>,
+    /// What goes before a command, for it to find the packages that `setup` installed.
+    environment: String,
     /// The workflow steps that install the toolchains, as YAML.
     pub steps: Vec<String>,
 }
@@ -31,14 +35,22 @@ impl Stack {
             |all, next| Self {
                 setup: both(all.setup, next.setup),
                 test: both(all.test, next.test),
+                update: both(all.update, next.update),
+                environment: all.environment + &next.environment,
                 steps: [all.steps, next.steps].concat(),
             },
         );
-        Self { test: all.test.or_else(|| make(read)), ..all }
+        // A `test` target is the project's own word, where ours is a guess. `check` often only lints.
+        let make = |target| has_target(read, target).then(|| format!("{}make {target}", all.environment));
+        Self { test: make("test").or(all.test).or_else(|| make("check")), ..all }
     }
 
     fn new(setup: impl Into<String>, test: impl Into<String>, steps: Vec<String>) -> Self {
-        Self { setup: Some(setup.into()), test: Some(test.into()), steps }
+        Self { setup: Some(setup.into()), test: Some(test.into()), steps, ..Self::default() }
+    }
+
+    fn updated_by(self, command: &str) -> Self {
+        Self { update: Some(command.into()), ..self }
     }
 }
 
@@ -59,7 +71,8 @@ fn rust(read: Read<'_>) -> Option<Stack> {
     // Hosted runners have stable Rust. Any other must be there first, as a step cannot install one.
     let pinned = first_of(read, &["rust-toolchain.toml", "rust-toolchain"]);
     let steps = pinned.map(|_| run("rustup toolchain install")).into_iter().collect();
-    Some(Stack::new("cargo fetch", if is_workspace { "cargo test --workspace" } else { "cargo test" }, steps))
+    let test = if is_workspace { "cargo test --workspace" } else { "cargo test" };
+    Some(Stack::new("cargo fetch", test, steps).updated_by("cargo update"))
 }
 
 fn node(read: Read<'_>) -> Option<Stack> {
@@ -81,6 +94,11 @@ fn node(read: Read<'_>) -> Option<Stack> {
         () if is("bun") => ("bun install --frozen-lockfile", "bun install", "bun run test", Some("bun")),
         () => ("npm ci", "npm install", "npm test", None),
     };
+    let update = match test.split(' ').next().unwrap_or_default() {
+        "yarn" if is_modern_yarn => "yarn up --recursive '*' '@*/*'".to_owned(),
+        "yarn" => "yarn upgrade".to_owned(),
+        manager => format!("{manager} update"),
+    };
     let version = first_of(read, &[".nvmrc", ".node-version"])
         .map_or_else(|| "node-version: lts/*".to_owned(), |file| format!("node-version-file: {file}"));
     // No cache: a job that holds secrets should not restore what other jobs saved.
@@ -92,7 +110,9 @@ fn node(read: Read<'_>) -> Option<Stack> {
     Some(Stack {
         setup: Some(lock.map_or(unlocked, |_| locked).into()),
         test: has_tests.then(|| test.into()),
+        update: lock.map(|_| update),
         steps,
+        ..Stack::default()
     })
 }
 
@@ -106,11 +126,15 @@ fn python(read: Read<'_>) -> Option<Stack> {
     let version =
         read(".python-version").map_or("python-version: 3.x", |_| "python-version-file: .python-version");
     let mut steps = vec![uses(SETUP_PYTHON, &[version])];
-    for (manager, setup) in [("uv", "uv sync --locked --all-extras"), ("poetry", "poetry install")] {
+    for (manager, setup, update) in [
+        ("uv", "uv sync --locked --all-extras", "uv sync --upgrade --all-extras"),
+        ("poetry", "poetry install", "poetry update"),
+    ] {
         if let Some(lock) = read(&format!("{manager}.lock")) {
             let runner = if lock.contains("name = \"pytest\"") { "pytest" } else { "python -m unittest" };
             steps.push(run(&format!("python -m pip install {manager}")));
-            return Some(Stack::new(setup, format!("{manager} run {runner}"), steps));
+            let stack = Stack::new(setup, format!("{manager} run {runner}"), steps).updated_by(update);
+            return Some(Stack { environment: format!("{manager} run "), ..stack });
         }
     }
     // pip passes over an extra that does not exist, and pytest runs unittest's tests too.
@@ -122,21 +146,20 @@ fn python(read: Read<'_>) -> Option<Stack> {
         "python3 -m venv .venv && .venv/bin/pip install pytest{lists}{}",
         package.unwrap_or_default()
     );
-    Some(Stack::new(setup, ".venv/bin/python -m pytest", steps))
+    let stack = Stack::new(setup, ".venv/bin/python -m pytest", steps);
+    Some(Stack { environment: ". .venv/bin/activate && ".into(), ..stack })
 }
 
 fn go(read: Read<'_>) -> Option<Stack> {
     let step = uses(SETUP_GO, &["go-version-file: go.mod", "cache: false"]);
-    read("go.mod").map(|_| Stack::new("go mod download", "go test ./...", vec![step]))
+    let stack = Stack::new("go mod download", "go test ./...", vec![step]);
+    read("go.mod").map(|_| stack.updated_by("go get -u -t ./... && go mod tidy"))
 }
 
-fn make(read: Read<'_>) -> Option<String> {
+fn has_target(read: Read<'_>, target: &str) -> bool {
     static TARGETS: Pattern = Pattern::new(|| pattern(r"(?m)^([\w -]+)::?(?:[^:=]|$)"));
-    let makefile = ["GNUmakefile", "makefile", "Makefile"].into_iter().find_map(read)?;
-    let targets: Vec<_> = (TARGETS.captures_iter(&makefile).filter_map(|rule| rule.get(1)))
-        .flat_map(|names| names.as_str().split_whitespace())
-        .collect();
-    ["test", "check"].iter().find(|name| targets.contains(name)).map(|name| format!("make {name}"))
+    let makefile = ["GNUmakefile", "makefile", "Makefile"].into_iter().find_map(read).unwrap_or_default();
+    TARGETS.captures_iter(&makefile).any(|rule| rule[1].split_whitespace().any(|name| name == target))
 }
 
 #[cfg(test)]
@@ -148,8 +171,8 @@ mod tests {
     fn commands(files: &[(&str, &str)]) -> String {
         let read =
             |name: &str| files.iter().find(|(file, _)| *file == name).map(|(_, text)| text.to_string());
-        let Stack { setup, test, .. } = Stack::detect(&read);
-        format!("{} | {}\n", setup.as_deref().unwrap_or("-"), test.as_deref().unwrap_or("-"))
+        let Stack { setup, test, update, .. } = Stack::detect(&read);
+        [setup, test, update].map(|command| command.unwrap_or_else(|| "-".into())).join(" | ") + "\n"
     }
 
     #[test]
@@ -170,25 +193,33 @@ mod tests {
             &[("pyproject.toml", "[project]\n[project.optional-dependencies]")],
             &[("requirements.txt", ""), ("requirements-dev.txt", "")],
             &[("pyproject.toml", "[tool.ruff]"), ("Makefile", "check:\n\ttrue\ntest:\n\ttrue")],
+            &[("setup.py", "setup()"), ("Makefile", "test:\n\tpython runtests.py")],
+            &[("uv.lock", ""), ("Makefile", "test: lint")],
+            &[("go.mod", ""), ("Makefile", "test:\n\tgo test -tags sqlite ./...")],
+            &[("go.mod", ""), ("Makefile", "check:\n\tgo vet ./...")],
             &[("Makefile", "test := yes\n.PHONY: test\nretest:\n")],
         ];
         insta::assert_snapshot!(repositories.iter().map(|files| commands(files)).collect::<String>(), @"
-        cargo fetch | cargo test
-        cargo fetch && go mod download | cargo test --workspace && go test ./...
-        npm install | npm test
-        npm ci | npm test
-        pnpm install --frozen-lockfile | pnpm test
-        yarn install --frozen-lockfile | yarn test
-        yarn install --immutable | yarn test
-        bun install --frozen-lockfile | bun run test
-        pnpm install | make check
-        npm install | -
-        uv sync --locked --all-extras | uv run pytest
-        poetry install | poetry run python -m unittest
-        python3 -m venv .venv && .venv/bin/pip install pytest -e '.[test,tests,dev]' | .venv/bin/python -m pytest
-        python3 -m venv .venv && .venv/bin/pip install pytest -r requirements.txt -r requirements-dev.txt | .venv/bin/python -m pytest
-        - | make test
-        - | -
+        cargo fetch | cargo test | cargo update
+        cargo fetch && go mod download | cargo test --workspace && go test ./... | cargo update && go get -u -t ./... && go mod tidy
+        npm install | npm test | -
+        npm ci | npm test | npm update
+        pnpm install --frozen-lockfile | pnpm test | pnpm update
+        yarn install --frozen-lockfile | yarn test | yarn upgrade
+        yarn install --immutable | yarn test | yarn up --recursive '*' '@*/*'
+        bun install --frozen-lockfile | bun run test | bun update
+        pnpm install | make check | -
+        npm install | - | -
+        uv sync --locked --all-extras | uv run pytest | uv sync --upgrade --all-extras
+        poetry install | poetry run python -m unittest | poetry update
+        python3 -m venv .venv && .venv/bin/pip install pytest -e '.[test,tests,dev]' | .venv/bin/python -m pytest | -
+        python3 -m venv .venv && .venv/bin/pip install pytest -r requirements.txt -r requirements-dev.txt | .venv/bin/python -m pytest | -
+        - | make test | -
+        python3 -m venv .venv && .venv/bin/pip install pytest -e . | . .venv/bin/activate && make test | -
+        uv sync --locked --all-extras | uv run make test | uv sync --upgrade --all-extras
+        go mod download | make test | go get -u -t ./... && go mod tidy
+        go mod download | go test ./... | go get -u -t ./... && go mod tidy
+        - | - | -
         ");
     }
 }

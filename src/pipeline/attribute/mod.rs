@@ -1,5 +1,7 @@
 //! The attributes of a graph, node or edge, read into typed values.
 
+#[cfg(test)]
+mod reference;
 mod table;
 mod value;
 pub mod versioned;

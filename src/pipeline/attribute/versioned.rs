@@ -22,7 +22,7 @@ const FIDELITY: Type =
     word(&["full", "truncate", "compact", "summary", "summary:low", "summary:medium", "summary:high"]);
 const TURNS: &[Role] = &[Agent, FanIn, Commit];
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Place {
     Graph,
     Edge,
@@ -34,7 +34,7 @@ pub enum Place {
 
 use Place::{AnyNode, Edge, Graph, Nodes, Turn};
 
-const ATTRIBUTES: &[(&str, Key, Place, Type)] = &[
+pub(super) const ATTRIBUTES: &[(&str, Key, Place, Type)] = &[
     ("version", Key::Version, Graph, Type::Text),
     ("entry", Key::Entry, Graph, Type::Text),
     ("description", Key::Description, Graph, Type::MaybeEmpty),

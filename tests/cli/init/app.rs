@@ -104,6 +104,8 @@ fn an_app_for_the_action_has_no_webhook() {
          gh secret set ATTRACTOR_APP_KEY < '~/.config/attractor/repo-ID/app-7.pem'
     4. Commit these files, and get them onto the default branch.
     5. Comment `/attractor run` on a pull request.
+
+    For more pipelines, see `--template` in `attractor init --help`.
     [exit 0]
     ");
     assert_eq!(github.requests(), [CONVERSION]);
@@ -139,6 +141,8 @@ fn an_app_for_a_server_has_the_events_and_needs_no_workflow() {
          attractor serve
     3. Commit these files, and get them onto the default branch.
     4. Comment `/attractor run` on a pull request.
+
+    For more pipelines, see `--template` in `attractor init --help`.
     [exit 0]
     "#);
     assert_eq!(project.sh("cat ~/.config/attractor/*/*secret"), "the secret");

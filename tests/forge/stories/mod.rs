@@ -29,6 +29,7 @@ mod commands;
 mod crashes;
 mod doctor;
 mod events;
+mod examples;
 mod failing;
 mod forks;
 mod gates;
