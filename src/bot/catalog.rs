@@ -4,7 +4,7 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::git::{Repo, Sha, TreeFiles};
 use crate::lint::{self, Diagnostic};
-use crate::pipeline::{Files, Loaded, Triggers, discovery};
+use crate::pipeline::{Files, Loaded, Pipeline, Triggers, discovery};
 
 pub struct Catalog {
     pub commit: Sha,
@@ -21,6 +21,11 @@ impl Catalog {
 
     pub fn paths(&self) -> Vec<String> {
         self.pipelines.iter().map(|loaded| loaded.sources.path.clone()).collect()
+    }
+
+    /// Those that could be loaded.
+    pub fn models(&self) -> impl Iterator<Item = &Pipeline> {
+        self.pipelines.iter().filter_map(|loaded| loaded.pipeline.as_ref())
     }
 
     /// The pipelines that may start themselves, by path. With faulty settings there are none.

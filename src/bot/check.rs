@@ -18,6 +18,15 @@ use crate::pipeline::{Loaded, discovery};
 
 pub const NAME: &str = "attractor/validate";
 
+/// Whether a check of this name is the bot's: this one, or a run's.
+pub fn is_own(name: &str) -> bool {
+    name.starts_with("attractor/")
+}
+
+pub fn is_of_a_run(name: &str) -> bool {
+    is_own(name) && name != NAME
+}
+
 /// The check for `head`, a pull request or merge group into a branch whose tip is `base`.
 pub fn validate(repo: &Repo, base: Sha, head: Sha) -> Result<Check> {
     // What the branch has gained since the two parted is no part of the change.

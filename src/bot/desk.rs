@@ -1,6 +1,7 @@
 //! One repository as the bot works on it: the forge's side, and the mirror on this machine.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::{Arc, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
@@ -75,9 +76,8 @@ impl Bot {
         let (began, me) = (Timestamp::now(), self.me().await?.clone());
         let repository = forge.repository().await?;
         let station = Arc::clone(self.stations.lock().await.entry(name.clone()).or_default());
-        let folder = self.outfit.mirrors.join(format!("{name}.git"));
         Ok(Desk {
-            mirror: station.checkup.open(&folder, repository.uses_sha256)?,
+            mirror: station.checkup.open(&self.mirror_of(name), repository.uses_sha256)?,
             station,
             outfit: Arc::clone(&self.outfit),
             name: name.clone(),
@@ -88,12 +88,16 @@ impl Bot {
         })
     }
 
+    fn mirror_of(&self, name: &RepoName) -> PathBuf {
+        self.outfit.mirrors.join(format!("{name}.git"))
+    }
+
     /// Drops the mirror of a repository that now has another name, once no run needs it.
     pub(super) async fn forget(&self, old_name: &RepoName) {
         if self.shifts.lock().await.keys().all(|(repo, _)| repo != old_name) {
             self.stations.lock().await.remove(old_name);
             // Whatever is left is swept, and so comes here again.
-            let _ = std::fs::remove_dir_all(self.outfit.mirrors.join(format!("{old_name}.git")));
+            let _ = std::fs::remove_dir_all(self.mirror_of(old_name));
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::decide::{LIFETIME, Usage};
+use super::decide::{Usage, is_recent};
 use super::desk::{Desk, Refs};
 use super::lease::{Place, Terms};
 use super::subject::Subject;
@@ -71,14 +71,13 @@ impl Desk {
     /// What the repository's runs have used of its caps.
     pub async fn usage(&self, now: Timestamp) -> Result<Usage> {
         let mut usage = Usage::default();
-        let is_today = |time: Timestamp| time.duration_until(now) < LIFETIME;
         for stocked in self.stock(&self.fetch(patterns(None)).await?).values() {
             let Ok(summary) = &stocked.summary else { continue };
             usage.working += u32::from(stocked.is_taken(now));
-            usage.started += u32::from(is_today(summary.manifest.started_at));
+            usage.started += u32::from(is_recent(summary.manifest.started_at, now));
             let spent =
                 summary.state().spent.usd.max(stocked.lease.as_ref().map_or(0.0, |terms| terms.spent_usd));
-            usage.usd += if is_today(stocked.stored_at) { spent } else { 0.0 };
+            usage.usd += if is_recent(stocked.stored_at, now) { spent } else { 0.0 };
         }
         Ok(usage)
     }

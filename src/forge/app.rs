@@ -1,4 +1,7 @@
-//! A GitHub App: its own signed token, and the narrow tokens of its installations.
+//! A GitHub App: its installations, and their narrow tokens.
+
+mod signer;
+mod slot;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -7,8 +10,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures_util::stream::{self, StreamExt};
 use http::StatusCode;
-use jiff::{SignedDuration, Timestamp};
-use jsonwebtoken::{Algorithm, EncodingKey, Header};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, OnceCell};
@@ -18,7 +20,9 @@ use super::connection::{Connection, Issuer, Pass};
 use super::failure::{Answer, Expected};
 use super::http::segment;
 use super::{RepoName, wire};
-use crate::error::{Attempt, Error, Result};
+use crate::error::{Error, Result};
+use signer::Signer;
+use slot::Slot;
 
 /// Never `workflows`: with it, a step's change could run with the repository's secrets.
 const WANTED: [(&str, &str); 7] = [
@@ -203,34 +207,6 @@ fn narrowed(granted: &BTreeMap<String, String>) -> BTreeMap<&'static str, &'stat
     WANTED.into_iter().filter_map(allowed).chain([("metadata", "read")]).collect()
 }
 
-/// A token and its expiry. Callers queue here while one of them renews it.
-#[derive(Default)]
-struct Slot(Mutex<Option<(Pass, Timestamp)>>);
-
-impl Slot {
-    async fn lasting(
-        &self,
-        life: Duration,
-        renew: impl Future<Output = Result<(Pass, Timestamp)>>,
-    ) -> Result<Pass> {
-        let mut held = self.0.lock().await;
-        match &*held {
-            Some((pass, expiry)) if *expiry > Timestamp::now() + life => Ok(pass.clone()),
-            _ => Ok(held.insert(renew.await?).0.clone()),
-        }
-    }
-
-    async fn withdraw(&self, refused: &Pass) {
-        self.0.lock().await.take_if(|(pass, _)| pass.token == refused.token);
-    }
-
-    fn is_live(&self) -> bool {
-        self.0
-            .try_lock()
-            .is_ok_and(|held| held.as_ref().is_some_and(|(_, expiry)| *expiry > Timestamp::now()))
-    }
-}
-
 struct Installed {
     app: Arc<App>,
     scope: Scope,
@@ -244,48 +220,6 @@ impl Issuer for Installed {
 
     async fn withdraw(&self, refused: &Pass) -> bool {
         self.app.slot(&self.scope).await.withdraw(refused).await;
-        true
-    }
-}
-
-struct Signer {
-    /// The App's id, which is a number, or its client id.
-    id: Value,
-    key: EncodingKey,
-    /// Used for as long as it lasts, because an ETag holds for one token only.
-    signed: Slot,
-}
-
-impl Signer {
-    fn new(id: &str, pem: &str) -> Result<Self> {
-        let id = id.trim().parse::<u64>().map_or_else(|_| id.trim().into(), Value::from);
-        // Some places for secrets take only one line.
-        let key = EncodingKey::from_rsa_pem(pem.trim().replace("\\n", "\n").as_bytes());
-        let signer = key.trying_to("read the App's key").map(|key| Self { id, key, signed: Slot::default() });
-        // A public key can be read too, and fails only in use.
-        (signer.and_then(|signer| signer.sign().map(|_| signer))).map_err(|error| {
-            error.hint("give the private key from the App's settings, as the whole `.pem` file")
-        })
-    }
-
-    /// GitHub allows ten minutes. A minute at each end is left for clocks that disagree.
-    fn sign(&self) -> Result<(Pass, Timestamp)> {
-        let start = Timestamp::now() - SignedDuration::from_mins(1);
-        let expiry = start + SignedDuration::from_mins(10);
-        let claims = json!({ "iss": self.id, "iat": start.as_second(), "exp": expiry.as_second() });
-        let token = jsonwebtoken::encode(&Header::new(Algorithm::RS256), &claims, &self.key);
-        Ok((Pass { token: token.trying_to("sign with the App's key")?, installation: None }, expiry))
-    }
-}
-
-#[async_trait]
-impl Issuer for Signer {
-    async fn pass(&self, life: Duration) -> Result<Pass> {
-        self.signed.lasting(life, async { self.sign() }).await
-    }
-
-    async fn withdraw(&self, refused: &Pass) -> bool {
-        self.signed.withdraw(refused).await;
         true
     }
 }

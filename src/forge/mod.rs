@@ -39,6 +39,7 @@ pub use model::{
 };
 pub use patience::{Patience, Tries};
 pub use registration::{Registered, Registration};
+pub use size::is_copy;
 pub use threads::{NewNote, Note, ReviewThread};
 
 use crate::error::Result;

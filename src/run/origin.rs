@@ -100,4 +100,9 @@ impl Source {
             Self::Repository => None,
         }
     }
+
+    /// The number, if it is a pull request's.
+    pub fn pull(self) -> Option<u64> {
+        self.thread().filter(|_| !matches!(self, Self::Issue(_)))
+    }
 }

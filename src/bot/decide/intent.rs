@@ -3,7 +3,8 @@
 use jiff::Timestamp;
 
 use super::scene::Pending;
-use super::votes::{OpenGate, read_order};
+use super::tally::OpenGate;
+use super::votes::read_order;
 use super::{Accesses, Action, Scene, Sighting, Thread, Vote};
 use crate::bot::command::Order;
 use crate::bot::marker::Marker;

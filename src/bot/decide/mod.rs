@@ -1,5 +1,6 @@
 //! What the bot owes a subject, as a pure function of what is there.
 
+mod access;
 mod caps;
 mod intent;
 pub mod landing;
@@ -8,19 +9,22 @@ mod reading;
 mod retirement;
 mod reviews;
 mod scene;
+mod tally;
 mod verdict;
 mod votes;
 
 use std::collections::HashSet;
 
+pub use access::{Access, Accesses};
 pub use caps::{Shortage, Usage};
 pub use intent::Intent;
 pub use occasions::Occasion;
 pub use reading::Reading;
 pub use retirement::{Retirement, has_finished};
-pub use scene::{LIFETIME, SKEW, Scene, Sighting, Thread};
+pub use scene::{LIFETIME, SKEW, Scene, Sighting, Thread, is_recent};
+pub use tally::Objection;
 pub use verdict::Verdict;
-pub use votes::{Access, Accesses, Objection, Vote, standing_objectors, still_approves};
+pub use votes::{Vote, standing_objectors, still_approves};
 
 use super::command::{Command, Order};
 use super::marker::Marker;
@@ -28,8 +32,8 @@ use super::say::Remark;
 use crate::engine::Status;
 use crate::forge::{Comment, User};
 use crate::run::Cause;
+use access::writer;
 use scene::Pending;
-use votes::writer;
 
 /// After this many refusals, someone without access gets no more: each would use up the bot's rate limit.
 const MOST_REFUSALS: usize = 3;

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::votes::writer;
+use super::access::writer;
 use super::{Accesses, Action, Scene, Sighting, Thread};
 use crate::forge::User;
 use crate::git::Sha;

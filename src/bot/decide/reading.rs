@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{LIFETIME, Scene, Sighting, Thread};
+use super::{Scene, Sighting, Thread, is_recent};
 use crate::bot::command::{Command, Order};
 use crate::exec::Secrets;
 use crate::forge::Comment;
@@ -89,7 +89,7 @@ impl Scene {
     /// Whether a run could have come and gone between the reading of the comments and that of the refs, as it can
     /// while a machine is suspended.
     pub fn is_outdated(&self, now: Timestamp) -> bool {
-        self.now.duration_until(now) >= LIFETIME
+        !is_recent(self.now, now)
     }
 
     /// When a look is to show a run, since its worker may have died before it could.

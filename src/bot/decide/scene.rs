@@ -22,6 +22,10 @@ pub const LIFETIME: SignedDuration = SignedDuration::from_hours(24);
 /// The forge's clock and ours may differ by this much.
 pub const SKEW: SignedDuration = SignedDuration::from_mins(10);
 
+pub fn is_recent(time: Timestamp, now: Timestamp) -> bool {
+    time.duration_until(now) < LIFETIME
+}
+
 /// A pull request or an issue, and what has been said on it.
 #[derive(Clone)]
 pub struct Thread {
@@ -82,6 +86,15 @@ impl Scene {
         self.thread(self.subject.thread()?)
     }
 
+    pub fn source_pull(&self) -> Option<&Pull> {
+        self.source()?.pull.as_ref()
+    }
+
+    /// The thread that has, or should have, the run's status comment.
+    pub fn where_followed(&self, seen: &Sighting) -> Option<u64> {
+        self.source().or(self.home_of(seen)).map(Thread::number)
+    }
+
     /// The bot's own comments, each with its thread.
     pub fn markers(&self) -> impl Iterator<Item = (&Thread, u64, Marker)> {
         let comments =
@@ -109,7 +122,7 @@ impl Scene {
     }
 
     pub fn is_recent(&self, time: Timestamp) -> bool {
-        time.duration_until(self.now) < LIFETIME
+        is_recent(time, self.now)
     }
 
     pub fn is_listed_bot(&self, login: &str) -> bool {

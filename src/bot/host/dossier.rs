@@ -111,7 +111,7 @@ impl ForgeHost<'_> {
 
     async fn comments(&self, number: u64, writers: &Writers<'_>) -> Paper {
         let text = async {
-            let (forge, is_pull) = (&self.desk.forge, !matches!(self.commission.source, Source::Issue(_)));
+            let (forge, is_pull) = (&self.desk.forge, self.commission.source.pull().is_some());
             let reviews = async { if is_pull { forge.reviews(number).await } else { Ok(Vec::new()) } };
             let (comments, reviews) = try_join!(forge.comments(number), reviews)?;
             let mut said: Vec<_> =

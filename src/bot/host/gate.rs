@@ -5,7 +5,7 @@ use crate::bot::desk::Desk;
 use crate::bot::say;
 use crate::error::{Error, Result};
 use crate::git::{Overlap, Replayed, Sha, Work};
-use crate::run::{Asked, Display, Offer, Question, Run, Source};
+use crate::run::{Asked, Display, Offer, Question, Run};
 use crate::text::quoted;
 
 impl ForgeHost<'_> {
@@ -16,9 +16,8 @@ impl ForgeHost<'_> {
         let (source, review) = (self.commission.source, self.open_review_pull(run).await?);
 
         // A review names its commit, so it is enough that those from before the push are known.
-        let source_pull = source.thread().filter(|_| !matches!(source, Source::Issue(_)));
         let (mut earlier_reviews, mut comments) = (Vec::new(), Vec::new());
-        for pull in source_pull.into_iter().chain(review) {
+        for pull in source.pull().into_iter().chain(review) {
             earlier_reviews.extend(forge.reviews(pull).await?.iter().map(|review| review.id));
         }
         let (mut is_pushed, has_offered) = (false, run.checkpoint.offer.is_some());

@@ -104,8 +104,12 @@ fn refusal(stored: Stored) -> Result<Option<String>> {
     match stored {
         Stored::Done => Ok(None),
         Stored::Refused(why) => Ok(Some(why)),
-        Stored::Lost => Err(Error::new("another worker has taken the run")),
+        Stored::Lost => Err(lost()),
     }
+}
+
+fn lost() -> Error {
+    Error::new("another worker has taken the run")
 }
 
 impl Host for ForgeHost<'_> {

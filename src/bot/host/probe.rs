@@ -8,7 +8,7 @@ use super::dossier::Writers;
 use crate::bot::check;
 use crate::error::Result;
 use crate::forge::{CheckState, Pull, PullState, Stance};
-use crate::run::{Checks, PullFacts, PullStage, Run, Source, ThreadFacts};
+use crate::run::{Checks, PullFacts, PullStage, Run, ThreadFacts};
 
 /// GitHub begins to work out whether a pull request can be merged only when it is first asked.
 const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(2)];
@@ -16,10 +16,7 @@ const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(2)];
 impl ForgeHost<'_> {
     /// The one that the run is for, or else the one that it has opened.
     fn probed_pull(&self, run: &Run) -> Option<u64> {
-        match self.commission.source {
-            Source::Pull(number) | Source::Fork(number) => Some(number),
-            Source::Issue(_) | Source::Repository => run.checkpoint.offer?.pull,
-        }
+        self.commission.source.pull().or_else(|| run.checkpoint.offer?.pull)
     }
 
     pub(super) async fn probe_pull(&self, run: &Run) -> Result<PullFacts> {
@@ -75,7 +72,7 @@ impl ForgeHost<'_> {
         }
         let mut checks = self.desk.forge.check_states(head).await?;
         // A run that waited for its own check would wait for ever.
-        checks.retain(|(name, _)| !name.starts_with("attractor/") || name == check::NAME);
+        checks.retain(|(name, _)| !check::is_of_a_run(name));
         let concern = |(_, state)| match state {
             CheckState::Passed => Checks::Success,
             CheckState::Running | CheckState::Waiting => Checks::Pending,

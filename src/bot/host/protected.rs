@@ -15,7 +15,7 @@ const NAMES: [&str; 2] = [".attractor", "CODEOWNERS"];
 /// setting `protected`.
 pub fn protected_paths(catalog: &Catalog, config: &Config) -> Vec<String> {
     let files = catalog.pipelines.iter().flat_map(|it| it.sources.files.keys().chain([&it.sources.path]));
-    let bundles = catalog.pipelines.iter().filter_map(|it| it.pipeline.as_ref()?.bundle.as_ref());
+    let bundles = catalog.models().filter_map(|pipeline| pipeline.bundle.as_ref());
     let files = files.chain(bundles.flat_map(|bundle| &bundle.places));
     let elsewhere: BTreeSet<_> = files.filter(|path| !discovery::is_at_home(path)).collect();
     elsewhere.iter().map(|path| format!(":(literal){path}")).chain(config.protected.iter().cloned()).collect()

@@ -5,11 +5,11 @@ mod plan;
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::ForgeHost;
+use super::{ForgeHost, lost};
 use crate::bot::desk::Desk;
 use crate::bot::marker::{Marker, ReportKey};
 use crate::bot::say;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::forge::{NewNote, ReviewThread};
 use crate::pipeline::Node;
 use crate::run::{Finding, Run, Source, ThreadReply, Writeup};
@@ -21,7 +21,7 @@ const MOST_REPLIES: usize = 50;
 impl ForgeHost<'_> {
     pub(super) async fn post_report(&self, run: &Run, step: &Node, writeup: &Writeup) -> Result<String> {
         if !self.lease.lock().await.is_still_ours(self.desk).await? {
-            return Err(Error::new("another worker has taken the run"));
+            return Err(lost());
         }
         let key = ReportKey::of(&run.valid.sources().path, &step.id);
         let (findings, replies) = match self.commission.source {

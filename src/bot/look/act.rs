@@ -11,6 +11,7 @@ use crate::bot::marker::Marker;
 use crate::bot::say::{self, Remark};
 use crate::bot::worker::Task;
 use crate::error::Result;
+use crate::forge::Comment;
 use crate::run::{Cause, RunId};
 
 impl Look<'_> {
@@ -19,7 +20,7 @@ impl Look<'_> {
         for action in actions {
             let done = match action {
                 Action::Reply { thread, marker, to, remark } => {
-                    self.reply(thread, &marker, &to, &remark).await
+                    self.say_once(thread, &marker, &say::reply(&to, &remark)).await
                 }
                 Action::Tell { thread, comment, query } => self.tell(thread, &comment, query).await,
                 Action::Start { comment, words } => self.start(&comment, &words).await,
@@ -38,14 +39,10 @@ impl Look<'_> {
         }
     }
 
-    pub(super) async fn reply(
-        &mut self,
-        thread: u64,
-        marker: &Marker,
-        to: &str,
-        remark: &Remark,
-    ) -> Result<()> {
-        self.say_once(thread, marker, &say::reply(to, remark)).await
+    /// Gives a command its last reply.
+    pub(super) async fn settle(&mut self, thread: u64, command: &Comment, remark: &Remark) -> Result<()> {
+        let marker = Marker::Settled(Cause::Comment(command.id));
+        self.say_once(thread, &marker, &say::reply(&command.author.login, remark)).await
     }
 
     pub(super) async fn say_once(&mut self, thread: u64, marker: &Marker, text: &str) -> Result<()> {
@@ -77,8 +74,8 @@ impl Look<'_> {
         // Our own worker may be waiting for the forge to take the same words.
         if show_at.is_some_and(|time| time <= scene.now) && !self.desk.station.is_working_on(seen.id()) {
             let (desk, marker) = (self.desk, Marker::Status(seen.id().clone(), seen.run.tip));
-            let find = async || match scene.source().or(scene.home_of(seen)) {
-                Some(home) => Ok(desk.said(home.number(), &marker).await?.map(drop)),
+            let find = async || match scene.where_followed(seen) {
+                Some(home) => Ok(desk.said(home, &marker).await?.map(drop)),
                 None => Ok(None),
             };
             let show = async || self.board(seen.id()).announce(desk, &seen.run, &seen.place.name).await;
@@ -100,8 +97,8 @@ impl Look<'_> {
             let calls_agents = calls_agents(self.scene.runs[at].run.pipeline());
             if let Some(shortage) = self.shortage(false, calls_agents).await? {
                 let seen = &self.scene.runs[at];
-                let (id, home) = (seen.id().clone(), self.scene.source().or(self.scene.home_of(seen)));
-                return self.queue(&id, home.map(|thread| thread.number()), shortage).await;
+                let (id, home) = (seen.id().clone(), self.scene.where_followed(seen));
+                return self.queue(&id, home, shortage).await;
             }
         }
         let (desk, seen, task) = (self.desk, &self.scene.runs[at], task?);

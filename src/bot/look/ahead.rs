@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use futures_util::future::{OptionFuture, join_all};
 
 use super::Look;
+use super::launch::commits;
 use crate::bot::decide::{Access, Usage};
 use crate::bot::lease::Admission;
 use crate::forge::webhook::Clue;
@@ -54,8 +55,7 @@ impl Look<'_> {
 
     /// That of the run which is likely to start, if it may commit.
     fn branch_for_commits(&self) -> Option<String> {
-        let mut pipelines = self.catalog.pipelines.iter().filter_map(|loaded| loaded.pipeline.as_ref());
-        let run = self.scene.next_start().filter(|_| pipelines.any(super::launch::commits))?;
+        let run = self.scene.next_start().filter(|_| self.catalog.models().any(commits))?;
         self.branches_for(&run).into_iter().next()
     }
 }

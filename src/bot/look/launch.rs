@@ -13,7 +13,7 @@ use crate::config::RunRefs;
 use crate::error::{Error, Result};
 use crate::forge::BranchRules;
 use crate::pipeline::{Kind, Pipeline};
-use crate::run::{Run, RunId, Source};
+use crate::run::{Run, RunId};
 
 impl Look<'_> {
     /// Claims a new run, or queues it. A remark says why it will never start; an error may pass.
@@ -39,8 +39,8 @@ impl Look<'_> {
         if let Some(obstacle) = obstacle? {
             return Ok(Some(obstacle.into()));
         }
-        let is_hidden =
-            self.scene.config.run_refs == RunRefs::Hidden || matches!(self.ground()?.0, Source::Fork(_));
+        let is_hidden = self.scene.config.run_refs == RunRefs::Hidden
+            || self.scene.source_pull().is_some_and(|pull| pull.is_from_fork);
         let name = if is_hidden { id.hidden_ref() } else { id.run_ref() };
         let place = Place { name, tip: None, lease: self.refs.get(&id.lease_ref()).copied() };
         Ok(self.claim(run, place, 1, Task::Drive).await?.map(Remark::from))
@@ -73,7 +73,7 @@ impl Look<'_> {
 
     /// Where a new run's commits could go, the best first. A fork's go to no branch.
     pub(super) fn branches_for(&self, run: &RunId) -> Vec<String> {
-        match self.scene.source().and_then(|source| source.pull.as_ref()) {
+        match self.scene.source_pull() {
             Some(pull) if pull.is_from_fork => Vec::new(),
             pull => pull.map(|pull| pull.branch.clone()).into_iter().chain([run.review_branch()]).collect(),
         }

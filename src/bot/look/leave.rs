@@ -23,8 +23,7 @@ impl Look<'_> {
     pub(super) async fn leave(&mut self, run: &Run, stored: Option<Sha>) -> Result<Option<Error>> {
         if self.desk.outfit.door.job().is_some_and(|job| !job.is_equipped()) {
             // Any pipeline may be asked for by the time that the job is ready.
-            let others = self.catalog.pipelines.iter().filter_map(|loaded| loaded.pipeline.as_ref());
-            let nodes = others.chain([run.pipeline()]).flat_map(|pipeline| &pipeline.nodes);
+            let nodes = self.catalog.models().chain([run.pipeline()]).flat_map(|pipeline| &pipeline.nodes);
             let named = nodes.filter_map(|node| node.agent()).map(|agent| agent.settings.harness.as_deref());
             self.attended
                 .needs

@@ -52,7 +52,7 @@ impl Look<'_> {
     async fn event(&self, path: &str, triggers: &Triggers, trigger: &Trigger) -> Result<Option<Occasion>> {
         let (name, scene) = (trigger.to_string(), &self.scene);
         let source = scene.source().filter(|source| source.is_open());
-        let pull = source.and_then(|source| source.pull.as_ref());
+        let pull = source.and_then(Thread::open_pull);
         // Code from a fork runs only for a command that names its commit.
         if pull.is_some_and(|pull| pull.is_from_fork || pull.author.is(&scene.me.login)) {
             return Ok(None);

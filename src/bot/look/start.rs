@@ -16,9 +16,7 @@ use crate::forge::{Comment, User};
 use crate::git::Sha;
 use crate::lint::{self, Valid};
 use crate::pipeline::{Severity, discovery};
-use crate::run::{
-    Cause, Commission, Manifest, Origin, Person, Reason, Run, RunId, Seal, Source, check_runnable,
-};
+use crate::run::{Commission, Manifest, Origin, Person, Reason, Run, RunId, Seal, Source, check_runnable};
 use crate::text::quoted;
 
 /// Fewer digits could be matched by a commit made for the purpose.
@@ -55,7 +53,7 @@ impl Look<'_> {
         };
         let refusal = tokio::join!(acknowledging, launching).1?;
         let Some(remark) = refusal else { return Ok(()) };
-        self.reply(thread, &Marker::Settled(Cause::Comment(comment.id)), &comment.author.login, &remark).await
+        self.settle(thread, comment, &remark).await
     }
 
     /// The same for a slot or an event.
@@ -139,9 +137,9 @@ impl Look<'_> {
     }
 
     /// What a new run is for: its source, the branch that its commits are meant for, and its first commit.
-    pub(super) fn ground(&self) -> Result<(Source, &str, Sha)> {
+    fn ground(&self) -> Result<(Source, &str, Sha)> {
         let (default, thread) = (self.desk.repository.default_branch.as_str(), self.scene.subject.thread());
-        let Some(pull) = self.scene.source().and_then(|thread| thread.pull.as_ref()) else {
+        let Some(pull) = self.scene.source_pull() else {
             return Ok((thread.map_or(Source::Repository, Source::Issue), default, self.catalog.commit));
         };
         let source = if pull.is_from_fork { Source::Fork(pull.number) } else { Source::Pull(pull.number) };

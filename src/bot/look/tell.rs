@@ -6,12 +6,10 @@ use super::{Look, head_ref};
 use crate::bot::check;
 use crate::bot::decide::Query;
 use crate::bot::desk::Desk;
-use crate::bot::marker::Marker;
 use crate::bot::say::{self, Remark};
 use crate::error::{Error, Result};
 use crate::forge::{Check, Comment, Pull};
 use crate::git::{Sha, branch_ref};
-use crate::run::Cause;
 
 impl Look<'_> {
     pub(super) async fn tell(&mut self, thread: u64, comment: &Comment, query: Query) -> Result<()> {
@@ -26,7 +24,7 @@ impl Look<'_> {
                 None => Remark::NoPullToValidate,
             },
         };
-        self.reply(thread, &Marker::Settled(Cause::Comment(comment.id)), &comment.author.login, &remark).await
+        self.settle(thread, comment, &remark).await
     }
 
     /// Gives a pull request's head the validate check, if it lacks it.
@@ -67,6 +65,6 @@ impl Desk {
     /// When the first check of `head` failed, the bot's own aside.
     pub async fn first_failure(&self, head: Sha) -> Result<Option<Timestamp>> {
         let failed = self.forge.failed_checks(head).await?;
-        Ok(failed.iter().filter(|check| !check.name.starts_with("attractor/")).map(|check| check.at).min())
+        Ok(failed.iter().filter(|check| !check::is_own(&check.name)).map(|check| check.at).min())
     }
 }

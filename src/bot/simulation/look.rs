@@ -223,8 +223,8 @@ impl Look<'_> {
     /// In place of a worker that died before it could.
     async fn show(&self, seen: &Sighting) -> Result<()> {
         let (line, marker) = (self.line, Marker::Status(seen.id().clone(), seen.run.tip));
-        let find = async || match self.scene.source().or(self.scene.home_of(seen)) {
-            Some(home) => Ok(line.said(home.number(), &marker).await?.map(drop)),
+        let find = async || match self.scene.where_followed(seen) {
+            Some(home) => Ok(line.said(home, &marker).await?.map(drop)),
             None => Ok(None),
         };
         let show = async || self.board(&seen.run).announce(line, &seen.run).await;

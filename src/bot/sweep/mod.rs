@@ -11,7 +11,7 @@ pub use memory::{Fact, Memory};
 
 use super::catalog::Catalog;
 use super::command::Command;
-use super::decide::{LIFETIME, has_finished};
+use super::decide::{has_finished, is_recent};
 use super::desk::{Desk, Refs};
 use super::remote::Glance;
 use super::stock::{self, Stocked};
@@ -45,8 +45,7 @@ impl Desk {
             self.survey_frugally(since, &catalog, &mut facts).await?;
         }
         for (id, Stocked { place, summary, stored_at, .. }) in &stock {
-            let matters =
-                |run: &Summary| !has_finished(run.state().status) || stored_at.duration_until(now) < LIFETIME;
+            let matters = |run: &Summary| !has_finished(run.state().status) || is_recent(*stored_at, now);
             if let Some(subject) = Subject::of(id).filter(|_| summary.as_ref().is_ok_and(matters)) {
                 facts.push(Fact::of_run(Topic::from(&subject), place));
             }
@@ -54,7 +53,7 @@ impl Desk {
         for (path, triggers) in catalog.listeners() {
             let topic = Topic::from(&Subject::pipeline(path));
             if let Some(schedule) = &triggers.schedule {
-                let slot = schedule.last_slot(now).filter(|slot| slot.duration_until(now) < LIFETIME);
+                let slot = schedule.last_slot(now).filter(|slot| is_recent(*slot, now));
                 facts.extend(slot.map(|slot| Fact::firm(topic.clone(), slot)));
                 schedule.next_slot(now).inspect(|next| attended.look_again(*next));
             }

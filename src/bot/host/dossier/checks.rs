@@ -18,7 +18,7 @@ const LONGEST_LOG: usize = 32 << 10;
 pub async fn failing(desk: &Desk, commit: Sha) -> Result<String> {
     let mut checks = desk.forge.failed_checks(commit).await?;
     // A run's check repeats what its agents said.
-    checks.retain(|it| !it.name.starts_with("attractor/") || it.name == check::NAME);
+    checks.retain(|it| !check::is_of_a_run(&it.name));
     let mut sections = Vec::new();
     for (place, check) in checks.iter().take(MOST_NAMED).enumerate() {
         sections.push(format!("## {}", one_line(&check.name, 255)));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::bot::marker::Marker;
 use crate::bot::say;
-use crate::forge::{NewNote, Note, ReviewThread, User};
+use crate::forge::{NewNote, Note, ReviewThread, User, is_copy};
 
 /// The notes that one report step writes, as findings or as answers.
 pub struct Voice<'a> {
@@ -68,9 +68,8 @@ impl Voice<'_> {
     }
 }
 
-/// The forge may have changed line endings.
 fn says(note: &Note, body: &str) -> bool {
-    note.body.trim().lines().eq(body.trim().lines())
+    is_copy(Some(&note.body), body)
 }
 
 /// The items that share each of the first `most` keys, in order.
