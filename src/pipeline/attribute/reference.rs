@@ -60,20 +60,27 @@ fn classic() -> String {
     SECTIONS.iter().zip(ends).map(section).collect()
 }
 
+/// Attributes that stand in the same places and take the same values share a row.
 fn versioned() -> String {
     let kind = |role: &Role| lower(role).replace("fan", "fan-").replace("exit", "terminal");
-    let rows = ATTRIBUTES.iter().map(|&(name, _, place, takes)| {
+    let mut rows: Vec<[String; 3]> = Vec::new();
+    for &(name, _, place, takes) in ATTRIBUTES {
         let on = match place {
             Place::Graph | Place::Edge => lower(&place),
             Place::AnyNode => "any node".into(),
             Place::Nodes(roles) => Vec::from_iter(roles.iter().map(kind)).join(", "),
             Place::Turn => "[a turn](versioned.md#turn-settings)".into(),
         };
-        [format!("`{name}{}`", if name == PROFILE_PREFIX { "NAME" } else { "" }), on, value(takes)]
-    });
+        let name = format!("`{name}{}`", if name == PROFILE_PREFIX { "NAME" } else { "" });
+        match rows.iter_mut().find(|row| row[1] == on && row[2] == value(takes)) {
+            Some([names, ..]) => *names += &format!(", {name}"),
+            None => rows.push([name, on, value(takes)]),
+        }
+    }
+    rows.sort_by(|[_, on, _], [_, other, _]| on.cmp(other));
     format!(
         "## [The versioned dialect](versioned.md)\n\n{}",
-        manual::table(["Attribute", "On", "Value"], rows)
+        manual::table(["Attributes", "On", "Value"], rows)
     )
 }
 
