@@ -188,7 +188,7 @@ pub struct List {
 pub struct Logs {
     /// The run's id [default: the newest run]
     pub run: Option<String>,
-    /// Show only this node's steps
+    /// Show only this node's steps, and those under it
     pub node: Option<String>,
     /// Show the prompts too
     #[arg(long)]
@@ -199,6 +199,8 @@ pub struct Logs {
 pub struct Diff {
     /// The run's id [default: the newest run]
     pub run: Option<String>,
+    /// Show the files as this parallel branch has them, even if it lost or failed
+    pub branch: Option<String>,
 }
 
 #[derive(Args)]

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use serde_yaml::Value;
+
 use super::arguments::{Doctor, Keys};
 use super::init::checkout::{Checkout, RELAY, VALIDATE, WORKER};
 use super::init::drift;
@@ -19,6 +21,8 @@ use crate::local::disk;
 use crate::pipeline::{ModelSettings, Severity};
 use crate::run::StateKey;
 use crate::text::{counted, printable};
+
+const PLACEHOLDER: &str = "attractor--unpublished/";
 
 enum Finding {
     Fine(String),
@@ -138,7 +142,7 @@ fn pipelines(checkout: &Checkout, of_settings: &[Diagnostic]) -> Vec<Finding> {
 
 fn workflows(checkout: &Checkout) -> Vec<Finding> {
     let missing = |path: &str| Error::new(format!("there is no {path}")).hint("run `attractor init`");
-    let doubts: Vec<_> = match (checkout.has(WORKER), checkout.config.runner) {
+    let mut doubts: Vec<_> = match (checkout.has(WORKER), checkout.config.runner) {
         (false, Runner::Actions) => return vec![Fault(missing(WORKER).about("`runner: actions`"))],
         (false, Runner::Server) => return vec![Fine("none, as a server or a terminal needs none".into())],
         (true, Runner::Actions) => Vec::new(),
@@ -147,7 +151,27 @@ fn workflows(checkout: &Checkout) -> Vec<Finding> {
             absent.chain(drift::diagnose(checkout).into_iter().map(placed)).map(Doubt).collect()
         }
     };
+    doubts.extend(unpublished_action(checkout).map(Doubt));
     if doubts.is_empty() { vec![Fine("they match the pipelines".into())] } else { doubts }
+}
+
+/// No job can start while a workflow uses the placeholder that `init` writes by default.
+fn unpublished_action(checkout: &Checkout) -> Option<Error> {
+    let uses_it = |path: &&str| {
+        let workflow: Option<Value> = checkout.read(path).and_then(|text| serde_yaml::from_str(&text).ok());
+        let workflow = workflow.unwrap_or_default();
+        let jobs = workflow["jobs"].as_mapping().into_iter().flat_map(|jobs| jobs.values());
+        let mut steps = jobs.filter_map(|job| job["steps"].as_sequence()).flatten();
+        steps.any(|step| {
+            step["uses"].as_str().is_some_and(|uses| uses.to_lowercase().starts_with(PLACEHOLDER))
+        })
+    };
+    let workflows = Vec::from_iter([VALIDATE, WORKER].into_iter().filter(uses_it));
+    let what =
+        format!("the Action in {} is a placeholder, which GitHub cannot find", workflows.join(" and "));
+    let fix =
+        "set `uses` to your copy of the Action, as OWNER/NAME@REF; or, with a server, delete the workflows";
+    (!workflows.is_empty()).then(|| Error::new(what).hint(fix))
 }
 
 async fn access(arguments: &Doctor, repo: &RepoName, has_worker: bool) -> Result<Vec<Finding>> {

@@ -1,20 +1,14 @@
 //! `attractor export`.
 
 use super::arguments::Export;
-use super::{Exit, output};
+use super::validate::Usable;
+use super::{Exit, output, validate};
 use crate::error::{Error, Result};
-use crate::lint::{self, Valid};
-use crate::local::disk;
-use crate::pipeline::{Severity, discovery};
+use crate::pipeline::discovery;
 use crate::render;
 
 pub fn export(arguments: &Export) -> Result<Exit> {
-    let (file, loaded) = disk::find(Some(&arguments.bundle))?;
-    let file = disk::shown(&file);
-    let errors = lint::diagnose(&loaded, &file, Severity::Error);
-    let Some(valid) = Valid::new(loaded) else {
-        output::remark(lint::output::text(&errors));
-        output::error(&Error::new(format!("{file} is not valid, so nothing was exported")));
+    let Some(Usable { file, valid, .. }) = validate::usable(&arguments.bundle, "exported")? else {
         return Ok(Exit::Failure);
     };
     let bundle = valid.pipeline().bundle.as_ref().ok_or_else(|| {

@@ -2,17 +2,23 @@
 
 mod action;
 mod arguments;
+mod diff;
 mod doctor;
 mod export;
 mod gc;
+mod graph;
 mod init;
-mod inspect;
+mod json;
+mod list;
+mod logs;
 mod outfit;
 mod output;
 mod progress;
+mod question;
 mod resume;
 mod serve;
 mod start;
+mod status;
 mod steer;
 mod summary;
 mod terminal;
@@ -73,11 +79,11 @@ pub fn main() -> ExitCode {
         Command::Resume(arguments) => until_stopped(|stop| resume::resume(arguments, stop)),
         Command::Cancel(arguments) => steer::cancel(&arguments),
         Command::Rewind(arguments) => steer::rewind(&arguments),
-        Command::Status(arguments) => inspect::status(&arguments),
-        Command::List(arguments) => inspect::list(&arguments),
-        Command::Logs(arguments) => inspect::logs(&arguments),
-        Command::Diff(arguments) => inspect::diff(&arguments),
-        Command::Graph(arguments) => inspect::graph(&arguments),
+        Command::Status(arguments) => status::status(&arguments),
+        Command::List(arguments) => list::list(&arguments),
+        Command::Logs(arguments) => logs::logs(&arguments),
+        Command::Diff(arguments) => diff::diff(&arguments),
+        Command::Graph(arguments) => graph::graph(&arguments),
         Command::Export(arguments) => export::export(&arguments),
         Command::Gc => gc::gc(),
         Command::Init(arguments) => init::init(&arguments),

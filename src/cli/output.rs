@@ -66,6 +66,7 @@ pub fn block(text: &str, count: usize) -> String {
     let lines: Vec<_> = text.trim_end().lines().collect();
     lines[lines.len().saturating_sub(count)..]
         .iter()
+        .skip_while(|line| line.trim().is_empty())
         .map(|line| format!("    {} {line}\n", paint(FAINT, "│")))
         .collect()
 }

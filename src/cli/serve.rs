@@ -9,10 +9,12 @@ use tokio::net::TcpListener;
 use super::arguments::{Keys, LogFormat, Serve};
 use super::outfit::{Site, given, missing_flag};
 use super::{Exit, stop_on_signal};
+use crate::agent::Agents;
 use crate::bot::Door;
 use crate::error::{Attempt, Error, Result};
 use crate::forge::Credentials;
 use crate::local::disk;
+use crate::pipeline::ModelSettings;
 use crate::run::StateKey;
 use crate::server::{self, Options};
 
@@ -52,9 +54,24 @@ pub fn serve(arguments: Serve) -> Result<Exit> {
         tracing::info!("listening on http://{}", listener.local_addr().trying_to("find the address")?);
         let options =
             Options { webhook_secret, repositories: arguments.repos, sweep_interval: arguments.sweep };
+        introduce(&options, &Agents::of_bot(given(operator.agent_command.as_deref())));
         server::serve(listener, bot, options, stop).await?;
         Ok(Exit::Success)
     })
+}
+
+/// An idle server logs nothing, so it says at the start what it will do.
+fn introduce(options: &Options, agents: &Agents) {
+    let named = Vec::from_iter(options.repositories.iter().map(ToString::to_string));
+    let named =
+        if named.is_empty() { "each repository that it comes to know".into() } else { named.join(", ") };
+    let webhooks =
+        if options.webhook_secret.is_some() { "taking webhooks at /webhook" } else { "taking no webhooks" };
+    tracing::info!("{webhooks}, and sweeping {named} every {:?}", options.sweep_interval);
+    match agents.assign(&ModelSettings::default()) {
+        Ok(assignment) => tracing::info!("agent: {}", assignment.agent),
+        Err(why) => tracing::info!("only pipelines with no agent step can run here: {}", why.in_full()),
+    }
 }
 
 fn start_logging(format: LogFormat) {

@@ -7,12 +7,11 @@ use tokio_util::sync::CancellationToken;
 use super::arguments::{self, Driving};
 use super::output::{STRONG, paint};
 use super::terminal::Terminal;
-use super::{Exit, output, summary};
+use super::validate::Usable;
+use super::{Exit, json, output, summary, validate};
 use crate::agent::Agents;
 use crate::error::{Error, Result};
-use crate::lint::{self, Valid};
-use crate::local::{Claim, Order, Runs, Stopped, disk};
-use crate::pipeline::Severity;
+use crate::local::{Claim, Order, Runs, Stopped};
 use crate::run::{Run, Settings, check_runnable};
 use crate::text::{counted, one_line};
 
@@ -20,20 +19,15 @@ pub async fn run(arguments: arguments::Run, stop: CancellationToken) -> Result<E
     let arguments::Run { pipeline, goal, inputs, auto_approve, simulate, driving } = arguments;
     let runs = Runs::here()?;
     let base = runs.repo.head()?;
-    let (file, loaded) = disk::find(Some(&pipeline))?;
-    let file = disk::shown(&file);
-    let diagnostics = lint::diagnose(&loaded, &file, Severity::Warning);
-    let Some(valid) = Valid::new(loaded) else {
-        output::remark(lint::output::text(&diagnostics));
-        output::error(&Error::new(format!("{file} is not valid, so nothing was run")));
+    let Some(Usable { file, valid, warnings }) = validate::usable(&pipeline, "run")? else {
         return Ok(Exit::Failure);
     };
     let order =
         Order { goal, inputs: inputs.into_iter().collect(), simulate, auto_approve, apply: driving.apply };
     let settings = runs.settings(driving.agent_command.clone(), stop);
     let claim = runs.start(valid, order, &settings)?;
-    if !diagnostics.is_empty() {
-        let warnings = Error::new(format!("{file} has {}", counted(diagnostics.len(), "warning")));
+    if warnings > 0 {
+        let warnings = Error::new(format!("{file} has {}", counted(warnings, "warning")));
         output::warning(&warnings.hint(format!("see `attractor validate {file}`")));
     }
     let verb = if simulate { "Simulating" } else { "Running" };
@@ -48,17 +42,19 @@ pub async fn carry_on(runs: &Runs, claim: Claim, mut settings: Settings, driving
     settings.listener = terminal.progress.listener();
     introduce_agents(&claim.run, &settings.agents);
     let Stopped { run, is_applied } = runs.carry_on(claim, &terminal, &settings).await?;
+    let has_asked = terminal.shows_gate_of(&run);
     drop(terminal);
 
     let printable = |command| if settings.secrets.remove_from(command) == command { command } else { "CMD" };
     let view = summary::View {
         is_applied,
+        has_asked,
         agent_command: driving.agent_command.as_deref().map(printable),
         ..summary::View::of(runs, &run)
     };
     if driving.json {
         output::remark(view.conclusion());
-        output::json(&view.json())?;
+        output::json(&json::run(&view))?;
     } else {
         output::result(view.conclusion())?;
     }

@@ -1,27 +1,25 @@
-//! Where a run stands and what to do next, for people and as JSON.
+//! Where a run stands, and what to do next.
 
-use serde_json::{Value, json};
-
-use super::output::{self, BAD, GOOD, PENDING, STRONG, paint};
+use super::output::{BAD, GOOD, PENDING, paint};
+use super::question;
 use crate::agent::Agents;
-use crate::engine::{Status, Tokens, paths};
+use crate::engine::{Status, paths};
 use crate::git::branch_name;
-use crate::local::{KEY_VARIABLE, Runs, menu};
+use crate::local::{KEY_VARIABLE, Runs};
 use crate::render;
-use crate::run::{Origin, Question, Run, Step};
+use crate::run::{Origin, Question, Run};
 use crate::text::{one_line, printable, quoted, shell_word};
 
-const REPLY_LINES: usize = 30;
-
 pub struct View<'a> {
+    pub runs: &'a Runs,
     pub run: &'a Run,
     pub status: Status,
     pub reason: Option<String>,
     pub is_applied: bool,
     /// Repeated in the command that resumes the run. It is not stored, as it may hold a key.
     pub agent_command: Option<&'a str>,
-    pub has_uncommitted_work: bool,
-    pub run_ref: String,
+    /// The open gate's question is on the screen already.
+    pub has_asked: bool,
 }
 
 pub fn styled(status: Status, text: impl std::fmt::Display) -> String {
@@ -34,51 +32,17 @@ pub fn styled(status: Status, text: impl std::fmt::Display) -> String {
 }
 
 impl<'a> View<'a> {
-    pub fn of(runs: &Runs, run: &'a Run) -> Self {
-        let ((status, reason), work) = (runs.standing(run), run.checkpoint.work);
-        let has_uncommitted_work = runs.repo.tree_of(work.head).is_ok_and(|tree| tree != work.files);
-        let run_ref = runs.ref_of(run);
-        Self { run, status, reason, is_applied: false, agent_command: None, has_uncommitted_work, run_ref }
+    pub fn of(runs: &'a Runs, run: &'a Run) -> Self {
+        let (status, reason) = runs.standing(run);
+        Self { runs, run, status, reason, is_applied: false, agent_command: None, has_asked: false }
     }
 
-    fn open_question(&self) -> Option<Question<'a>> {
+    pub fn open_question(&self) -> Option<Question<'a>> {
         self.run.open_question().filter(|_| self.status == Status::Waiting)
     }
 
-    pub fn json(&self) -> Value {
-        let (run, manifest) = (self.run, &self.run.manifest);
-        let gate = self.open_question().map(|question| {
-            let choices = question.choices.all.iter();
-            let choices = choices
-                .map(|choice| json!({ "key": choice.key, "label": choice.label, "meaning": choice.meaning }));
-            json!({
-                "node": question.gate.id,
-                "prompt": question.prompt,
-                "choices": choices.collect::<Value>(),
-                "deadline": question.deadline,
-            })
-        });
-        let queued = run.state().asking().skip(usize::from(gate.is_some()));
-        json!({
-            "run": manifest.run,
-            "pipeline": manifest.pipeline,
-            "status": self.status,
-            "reason": self.reason,
-            "simulated": manifest.simulated,
-            "started_at": manifest.started_at,
-            "path": run.path().collect::<Vec<_>>(),
-            "context": run.state().main().context,
-            "needs_key": run.is_outline(),
-            "gate": gate,
-            "queued_gates": queued.map(|(track, _)| &run.state().tracks[track].node).collect::<Vec<_>>(),
-            "cost_usd": run.state().spent.usd,
-            "tokens": run.steps.iter().chain(&run.undone).map(|(step, _)| step.attempt.tokens).sum::<Tokens>(),
-            "steps": run.steps.iter().map(|(step, _)| step_json(step)).collect::<Value>(),
-            "base": manifest.base,
-            "commit": run.checkpoint.published,
-            "run_ref": self.run_ref,
-            "result_ref": run.result_ref(),
-        })
+    fn has_uncommitted_work(&self) -> bool {
+        self.run.has_uncommitted_work(&self.runs.repo).unwrap_or(false)
     }
 
     pub fn conclusion(&self) -> String {
@@ -91,7 +55,9 @@ impl<'a> View<'a> {
         };
         let reason =
             self.reason.as_ref().map_or_else(String::new, |reason| format!(": {}", one_line(reason, 1000)));
-        let question = self.open_question().map(|open| format!("\n{}\n", question(self.run, &open)));
+        let question = self.open_question().filter(|_| !self.has_asked);
+        let question =
+            question.map(|open| format!("\n{}\n", question::text(&self.runs.repo, self.run, &open)));
         let outlook = render::outlook(self.run.pipeline(), self.run.state(), &quoted);
         let steps = self.next_steps().into_iter().map(|(what, command)| format!("  {what:8} {command}\n"));
         format!(
@@ -112,7 +78,7 @@ impl<'a> View<'a> {
             let also = if self.is_applied { " and on your branch" } else { "" };
             format!("Its result, {}, is on {}{also}.", commit.short(), branch_name(&name).unwrap_or(&name))
         });
-        let rest = match (self.status, self.has_uncommitted_work) {
+        let rest = match (self.status, self.has_uncommitted_work()) {
             _ if run.manifest.simulated => {
                 Some("No command or agent was started, and nothing was committed.")
             }
@@ -128,19 +94,25 @@ impl<'a> View<'a> {
 
     fn next_steps(&self) -> Vec<(&'static str, String)> {
         let (run, id) = (self.run, &self.run.manifest.run);
-        let (work, is_local) = (run.checkpoint.work, matches!(run.manifest.origin, Origin::Terminal { .. }));
-        let has_changes = self.has_uncommitted_work || work.head != run.manifest.base;
+        let is_local = matches!(run.manifest.origin, Origin::Terminal { .. });
+        let has_changes = self.has_uncommitted_work() || run.checkpoint.work.head != run.manifest.base;
+        // A gate in a branch is about that branch's work alone.
+        let branch = self.open_question().and_then(|_| run.state().current().branch());
+        let branch = branch.map(|branch| format!(" {}", argument(branch))).unwrap_or_default();
         let can_merge = run.checkpoint.published.is_some() && is_local && !self.is_applied;
-        let resume = match self.status {
+        let onward = match self.status {
             Status::Waiting => Some(("Answer:", self.resume_command() + " --answer CHOICE [--message TEXT]")),
             Status::Held | Status::Failed => Some(("Resume:", self.resume_command())),
-            Status::Running | Status::Succeeded | Status::Cancelled => None,
+            Status::Cancelled => {
+                Some(("Revive:", format!("attractor rewind {id} {}", argument(run.last_stop()))))
+            }
+            Status::Running | Status::Succeeded => None,
         };
         let steps = [
             (self.status == Status::Failed).then(|| ("Output:", format!("attractor logs {id}"))),
-            has_changes.then(|| ("Changes:", format!("attractor diff {id}"))),
+            has_changes.then(|| ("Changes:", format!("attractor diff {id}{branch}"))),
             can_merge.then(|| ("Take it:", format!("git merge {}", id.result_branch()))),
-            resume.filter(|_| is_local),
+            onward.filter(|_| is_local),
         ];
         steps.into_iter().flatten().collect()
     }
@@ -163,29 +135,8 @@ impl<'a> View<'a> {
     }
 }
 
-fn step_json(step: &Step) -> Value {
-    json!({
-        "node": step.attempt.node,
-        "branches": step.attempt.within.iter().filter_map(|nest| nest.branch.as_deref()).collect::<Vec<_>>(),
-        "outcome": step.outcome().as_str(),
-        "millis": step.millis,
-        "cost_usd": step.attempt.cost_usd,
-        "tokens": step.attempt.tokens,
-    })
-}
-
-/// The reply before a gate, then its prompt and its choices.
-pub fn question(run: &Run, question: &Question<'_>) -> String {
-    let reply = run.last_reply().map(|(step, _)| {
-        format!(
-            "  {} said:\n{}\n",
-            one_line(&step.attempt.node, 60),
-            output::block(&step.excerpt, REPLY_LINES)
-        )
-    });
-    let choices = (menu::keys(&question.choices).into_iter().zip(&question.choices.all))
-        .map(|(key, choice)| format!("    [{}] {}\n", printable(&key), one_line(choice.label, 100)));
-    let free_text = if question.choices.takes_free_text() { "    or any text of your own\n" } else { "" };
-    let prompt = paint(STRONG, printable(question.prompt.trim()));
-    format!("{}  {prompt}\n{}{free_text}", reply.unwrap_or_default(), choices.collect::<String>())
+/// A node's id, quoted only if a shell needs that.
+pub fn argument(id: &str) -> String {
+    let id = printable(id);
+    if id.chars().all(|c| c.is_alphanumeric() || "_.".contains(c)) { id } else { shell_word(&id) }
 }

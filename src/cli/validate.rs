@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use super::arguments::{Format, Validate};
 use super::init::checkout::Checkout;
 use super::init::drift;
+use super::list::NO_PIPELINE;
 use super::{Exit, output};
-use crate::error::Result;
-use crate::lint::{self, Diagnostic};
+use crate::error::{Error, Result};
+use crate::lint::{self, Diagnostic, Valid};
 use crate::local::disk::{self, Found};
 use crate::pipeline::{Loaded, Severity};
 use crate::text::counted;
@@ -74,6 +75,26 @@ pub fn examine(arguments: &Validate) -> Result<Examined> {
     Ok(Examined { pipelines, diagnostics, verdict })
 }
 
+pub struct Usable {
+    /// As the user would type it.
+    pub file: String,
+    pub valid: Valid,
+    pub warnings: usize,
+}
+
+/// The pipeline that a command names. If it is not valid, this shows why, and says that nothing was `done`.
+pub fn usable(name: &str, done: &str) -> Result<Option<Usable>> {
+    let (file, loaded) = disk::find(Some(name))?;
+    let file = disk::shown(&file);
+    let diagnostics = lint::diagnose(&loaded, &file, Severity::Warning);
+    let Some(valid) = Valid::new(loaded) else {
+        output::remark(lint::output::text(&diagnostics));
+        output::error(&Error::new(format!("{file} is not valid, so nothing was {done}")));
+        return Ok(None);
+    };
+    Ok(Some(Usable { file, valid, warnings: diagnostics.len() }))
+}
+
 /// Only a search of the whole repository can tell what the workflows should listen for.
 fn drifted(paths: &[PathBuf], pipelines: &[(PathBuf, Loaded)]) -> Result<Vec<Diagnostic>> {
     let searched = match paths {
@@ -86,7 +107,7 @@ fn drifted(paths: &[PathBuf], pipelines: &[(PathBuf, Loaded)]) -> Result<Vec<Dia
 
 fn verdict(mentions_settings: bool, pipelines: usize, diagnostics: &[Diagnostic]) -> String {
     let checked = match (mentions_settings, pipelines) {
-        (false, 0) => return "No pipeline found. Add one as `.attractor/NAME.dot`.\n".into(),
+        (false, 0) => return NO_PIPELINE.into(),
         (false, _) => counted(pipelines, "pipeline"),
         (true, 0) => "the settings".to_owned(),
         (true, _) => format!("the settings and {}", counted(pipelines, "pipeline")),

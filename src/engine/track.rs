@@ -139,12 +139,17 @@ impl Track {
         self.nested.as_ref().map_or(&[], |nested| &nested.within)
     }
 
+    /// The innermost parallel branch that it is in.
+    pub fn branch(&self) -> Option<&str> {
+        self.within().iter().rev().find_map(|nest| nest.branch.as_deref())
+    }
+
     /// Where its next step works.
     pub fn lane(&self) -> LaneId {
         self.scratches.last().copied().unwrap_or(self.home_lane())
     }
 
-    pub(super) fn home_lane(&self) -> LaneId {
+    pub fn home_lane(&self) -> LaneId {
         self.nested.as_ref().map_or(MAIN, |nested| nested.lane)
     }
 

@@ -70,7 +70,8 @@ impl Rest {
             },
             self.open_pulls().await.err().map(|error| needs("pull requests", error)),
             self.open_issues_by(&me.login).await.err().map(|error| needs("issues", error)),
-            may_write.err(),
+            // Gitea tells anyone of their own access, and only an administrator of someone else's.
+            may_write.and(self.can_write(self.repo.owner()).await).err(),
         ];
         Ok(lacks.into_iter().flatten().map(|what| Lack { what, stops_the_bot: true }).collect())
     }

@@ -35,6 +35,7 @@ mod worktree;
 pub use checkpoint::Work;
 pub use checkup::Checkup;
 pub use commit::{Authorship, CommitData, Identity};
+pub use diff::Change;
 pub use large::LARGEST_STORED_MIB;
 pub use names::{branch_name, branch_ref};
 pub use program::{PROXY_VARIABLES, Pushed, Update, lfs_version, version, without_git_environment};

@@ -4,13 +4,12 @@ use std::cell::Cell;
 
 use jiff::Timestamp;
 
-use super::Runs;
+use super::{Runs, menu};
 use crate::engine::{Answer, Selection};
 use crate::error::{Error, Result};
 use crate::git::{Authorship, Sha, branch_ref};
 use crate::pipeline::Node;
 use crate::run::{Event, Host, Origin, Question, Reply, Run, Writeup};
-use crate::text::quoted;
 
 /// Who follows a local run: a person at a terminal, or a program.
 pub trait Attendant {
@@ -64,9 +63,7 @@ impl<A: Attendant> Host for LocalHost<'_, A> {
         if let Event::Unmatched(answer) = event {
             self.was_misunderstood.set(true);
             if let Selection::Named(name) = &answer.selection {
-                let name = quoted(name);
-                self.runs
-                    .warn(&Error::new(format!("{name} does not name one choice, so the gate is still open")));
+                self.runs.warn(&menu::mismatch(name));
             }
         }
         self.attendant.observe(run, event);

@@ -1,19 +1,20 @@
 //! A gate's choices as a terminal offers them: each with something short to type.
 
 use crate::engine::{Choices, Selection};
-use crate::text::one_line;
+use crate::error::Error;
+use crate::text::{one_line, quoted};
 
-/// For each choice its key; or, where several share that, its place in the list.
+/// For each choice its key; or, if any two share one, its place in the list.
 pub fn keys(choices: &Choices<'_>) -> Vec<String> {
-    let key = |index: usize| {
-        let (key, number) = (choices.all[index].key.to_string(), (index + 1).to_string());
-        match (named(choices, &key), named(choices, &number)) {
-            (Some(chosen), _) if chosen == index => key,
-            (_, None) => number,
-            (_, Some(_)) => one_line(choices.all[index].label, 100),
-        }
+    let keys = Vec::from_iter(choices.all.iter().map(|choice| choice.key.to_string()));
+    if keys.iter().enumerate().all(|(index, key)| named(choices, key) == Some(index)) {
+        return keys;
+    }
+    let number = |index: usize| match (index + 1).to_string() {
+        number if named(choices, &number).is_none_or(|chosen| chosen == index) => number,
+        _ => one_line(choices.all[index].label, 100),
     };
-    (0..choices.all.len()).map(key).collect()
+    (0..keys.len()).map(number).collect()
 }
 
 /// What a typed word stands for.
@@ -30,6 +31,10 @@ pub fn selection(choices: &Choices<'_>, word: String) -> Selection {
 pub fn instruction(choices: &Choices<'_>) -> String {
     let rest = if choices.takes_free_text() { "a choice's name or your own text" } else { "a choice's name" };
     format!("Type {} or {rest}.", keys(choices).join(", "))
+}
+
+pub fn mismatch(word: &str) -> Error {
+    Error::new(format!("{} does not name one choice, so the gate is still open", quoted(word)))
 }
 
 fn named(choices: &Choices<'_>, word: &str) -> Option<usize> {

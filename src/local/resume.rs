@@ -2,11 +2,12 @@
 
 use jiff::Timestamp;
 
-use super::{Claim, KEY_VARIABLE, Runs, menu, trust};
+use super::{Claim, KEY_VARIABLE, Runs, disk, menu, trust};
 use crate::engine::{Answer, Choices, paths};
 use crate::error::{Error, Result};
 use crate::pipeline::Kind;
 use crate::run::{Manifest, Origin, Run, RunId, Settings, assign};
+use crate::text::{decode, listed};
 
 /// An answer in words.
 #[derive(Clone, Debug)]
@@ -36,6 +37,9 @@ impl Runs {
             (trust::open_from_forge(self, found)?, None)
         };
         settings.handlers.check(&run)?;
+        if lock.is_some() && !run.state().status.is_final() {
+            self.warn_of_edits(&run);
+        }
         let answer = answer.filter(|_| !run.state().status.is_final());
         let answer = answer.map(|given| self.checked_answer(&run, given, settings)).transpose()?;
         let apply_to = apply.then(|| self.branch_to_apply_to()).transpose()?;
@@ -45,6 +49,27 @@ impl Runs {
         };
         (claim.answer, claim.apply_to) = (answer, apply_to.or(claim.apply_to));
         Ok((claim, original))
+    }
+
+    /// Whoever mends a pipeline and resumes would otherwise see it fail in the same way, and not know why.
+    fn warn_of_edits(&self, run: &Run) {
+        let (sources, Some(root)) = (run.valid.sources(), self.repo.root()) else { return };
+        let named = sources.files.iter().map(|(path, text)| (&**path, &**text));
+        let stored = [(&*sources.path, &*sources.graph)].into_iter().chain(named);
+        let on_disk = |path| decode(&disk::read_within(root, path)?).ok();
+        let edited = stored.filter(|(path, text)| on_disk(*path).is_some_and(|now| now != *text));
+        let mut edited = Vec::from_iter(edited.map(|(path, _)| disk::shown(&root.join(path))));
+        if let (Origin::Terminal { setup, .. }, Ok(now)) = (&run.manifest.origin, disk::setup(&self.repo))
+            && *setup != now
+        {
+            edited.push("setup".into());
+        }
+        if !edited.is_empty() {
+            let edited = listed(edited.iter().map(String::as_str), 3);
+            let unseen =
+                Error::new(format!("the run keeps what it started with, and ignores your edits to {edited}"));
+            self.warn(&unseen.hint("to use them, start a new run"));
+        }
     }
 
     /// Refuses an answer, while it is still unspent, if the run could not act on it.

@@ -68,6 +68,11 @@ impl Runs {
         Ok(runs)
     }
 
+    /// The newest runs, as the state key shows them.
+    pub fn latest(&self, count: usize) -> Result<Vec<Summary>> {
+        Ok(self.all()?.into_iter().take(count).map(|run| self.unseal(run)).collect())
+    }
+
     fn read(&self, id: &RunId, tip: Sha) -> Result<Summary> {
         let summary = Summary::read(&self.repo, tip).map_err(|error| error.about(format!("run {id}")))?;
         if summary.manifest.run != *id {
@@ -108,7 +113,7 @@ impl Runs {
     }
 
     /// A sealed run as the state key shows it. With no key, or after a warning with a wrong one, as it was.
-    pub fn unseal(&self, run: Summary) -> Summary {
+    fn unseal(&self, run: Summary) -> Summary {
         if !run.has_unchecked_seal() {
             return run;
         }

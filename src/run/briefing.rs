@@ -8,6 +8,7 @@ use std::ffi::OsString;
 
 use super::{Manifest, Question, Run, Step};
 use crate::engine::{Choices, HandOff, Inputs, Phase, Status, Track, TrackId};
+use crate::git::{Repo, Sha};
 use crate::pipeline::{Child, Kind, Node, Pipeline, variables};
 
 impl Manifest {
@@ -70,7 +71,7 @@ impl Run {
     }
 
     /// The step whose words a gate shows: the last agent's, or else the last that said anything.
-    pub fn last_reply(&self) -> Option<&(Step, crate::git::Sha)> {
+    pub fn last_reply(&self) -> Option<&(Step, Sha)> {
         let (pipeline, track) = (self.pipeline(), self.state().current());
         // In a topology, a gate is about what it was handed.
         let gate = pipeline.node(&track.node).filter(|node| node.flow.is_some());
@@ -83,6 +84,13 @@ impl Run {
         let spoken = || self.steps_before(track, 0).rev().filter(|(step, _)| is_shown(step));
         let is_agent = |step: &Step| self.pipeline().node(&step.attempt.node).and_then(Node::agent).is_some();
         spoken().find(|(step, _)| is_agent(step)).or_else(|| spoken().next())
+    }
+
+    /// A step's excerpt is only the end of its reply, and a reviewer must see all of a plan.
+    pub fn whole_last_reply(&self, repo: &Repo) -> Option<(&Step, String)> {
+        let (step, checkpoint) = self.last_reply()?;
+        let whole = self.transcript(repo, *checkpoint).map(|transcript| transcript.response);
+        Some((step, whole.unwrap_or_else(|_| step.excerpt.clone())))
     }
 
     /// The variables of "What a node gets", less the two paths and an agent's own.

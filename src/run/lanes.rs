@@ -3,6 +3,8 @@
 //! One lane at a time is in view. It is the checkpoint's `work` and `footing`, and the checkpoint's tree, so
 //! whatever captures, commits or shows "the work" need know of no other.
 
+mod unmerged;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};

@@ -189,6 +189,11 @@ impl Step {
         Nest::title(&self.attempt.node, &self.attempt.within)
     }
 
+    /// The parallel branches that it ran in, the outermost first.
+    pub fn branches(&self) -> impl Iterator<Item = &str> {
+        self.attempt.within.iter().filter_map(|nest| nest.branch.as_deref())
+    }
+
     /// What it spent, in words, if it spent anything.
     pub fn spending(&self) -> Option<String> {
         let Attempt { cost_usd, tokens, .. } = self.attempt;

@@ -17,6 +17,7 @@ fn a_waiting_run_ends_and_keeps_its_last_checkpoint() {
     [stdout]
     Run job-ID was cancelled: Tester stopped it at `ask`.
       Changes: attractor diff job-ID
+      Revive:  attractor rewind job-ID ask
     [exit 0]
     ");
     let tip = format!("git rev-parse {}", run.branch());

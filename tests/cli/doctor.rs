@@ -47,7 +47,7 @@ fn warnings_pass_unless_it_is_strict() {
 fn a_repository_that_init_set_up_is_well() {
     let project = Project::new();
     let doctor = machine(&project, &[GIT, ("claude", ""), ("bwrap", "")]);
-    project.sh("attractor init");
+    project.sh("attractor init --action acme/attractor@v1");
     let keys = "ANTHROPIC_API_KEY=dummy-key ATTRACTOR_STATE_KEY=$(cat ~/.config/attractor/*/state.key)";
     // What is said of a sandbox that works depends on the kernel.
     assert_snapshot!(project.sh(&format!("{keys} {doctor} | grep -v 'sandbox\\|Landlock'")), @"
@@ -91,6 +91,8 @@ fn each_fault_comes_with_its_fix() {
                        fix: run `attractor init`
     warning workflows  .attractor/job.dot:3: no workflow wakes the worker for the schedule `0 3 * * * (UTC)`, so only the sweep starts this
                        fix: run `attractor init`, and commit what it changes
+    warning workflows  the Action in .github/workflows/attractor-validate.yml and .github/workflows/attractor.yml is a placeholder, which GitHub cannot find
+                       fix: set `uses` to your copy of the Action, as OWNER/NAME@REF; or, with a server, delete the workflows
     [exit 2]
     ");
 }
@@ -153,6 +155,18 @@ fn a_token_is_tried_without_writing() {
     warning access     a/b was not checked
                        fix: set ATTRACTOR_TOKEN, or ATTRACTOR_APP_ID and ATTRACTOR_APP_KEY
     [exit 0]
+    ");
+}
+
+#[test]
+fn a_token_that_is_told_only_of_its_own_access_is_a_fault() {
+    let refusal =
+        ("GET /api/v3/repos/a/b/collaborators/a/permission", 403, json!({ "message": "Only admins" }));
+    assert_snapshot!(access(vec![refusal], "--token dummy-token"), @"
+    [stdout]
+    error   access     a/b: the forge answered 403 Forbidden to GET /repos/a/b/collaborators/a/permission (Only admins)
+                       fix: check that the bot's token can read this repository's metadata
+    [exit 2]
     ");
 }
 

@@ -68,10 +68,14 @@ fn without_the_key_an_encrypted_run_shows_its_status_path_and_diff() {
     help: set ATTRACTOR_STATE_KEY to the bot's key
     [stdout]
     pr7-1234  waiting    DATE  `ask` needs an answer
+    job: Greet  from SHA, DATE
       ✓ work TIME
       ✓ look TIME
     Run pr7-1234 is waiting: `ask` needs an answer.
     Its prompts, replies and context are encrypted: reading them needs ATTRACTOR_STATE_KEY.
+
+      1 file changed:
+        README  +1
 
       ask
         [S] save

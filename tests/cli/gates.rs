@@ -38,6 +38,9 @@ fn with_no_terminal_a_run_waits_and_a_later_answer_carries_it_on() {
       work said:
         │ I added a line.
 
+      1 file changed:
+        README  +1
+
       Does this Greet the world?
         [A] Approve
         [R] Revise
@@ -107,7 +110,7 @@ fn an_agent_behind_a_later_gate_is_not_needed_yet() {
 }
 
 #[test]
-fn choices_that_share_a_letter_get_numbers() {
+fn where_choices_share_a_letter_all_get_numbers() {
     let project = Project::with(
         "ask [shape=hexagon]  start -> ask
          ask -> ask [label=Blue]  ask -> ask [label=Black]  ask -> exit [label=Green]",
@@ -116,11 +119,12 @@ fn choices_that_share_a_letter_get_numbers() {
     terminal
         .expect("[1] Blue")
         .expect("[2] Black")
-        .expect("[G] Green")
-        .expect("Type 1, 2, G or a choice's name.");
+        .expect("[3] Green")
+        .expect("Type 1, 2, 3 or a choice's name.");
     terminal.expect("Choice: ").type_in("2\n").expect("Black by Tester").expect("Choice: ").type_in("\x04");
     let run = project.resume(&Run::of(&session.finish()), "--answer 1");
     assert_eq!(run.context("human.gate.label"), "Blue");
+    assert_eq!(project.resume(&run, "--answer g").context("human.gate.label"), "Green");
 }
 
 #[test]
@@ -179,23 +183,118 @@ fn a_terminal_asks_on_the_spot() {
     let (project, agent) = reviewed();
     let (session, mut terminal) =
         Session::on_terminal(&project, &format!("attractor run job --json {agent}"));
-    terminal.expect("Choice: ").type_in("maybe\n").expect("Choice: ").type_in("r\n");
+    for word in ["maybe\n", "diff\n", "r\n"] {
+        terminal.expect("Choice: ").type_in(word);
+    }
     terminal.expect("What should change: ").type_in("Say it twice\n").expect("Choice: ").type_in("A\n");
     let screen = terminal.until_closed();
     assert_eq!(Run::of(&session.finish()).story(), "start work review work review save exit (succeeded)");
     project.sh("grep 'Say it twice' ~/prompt-2");
-    assert_snapshot!(steady(&screen[screen.find("  work said").unwrap()..screen.find("maybe").unwrap()]), @"
+    assert_snapshot!(steady(&screen[screen.find("  work said").unwrap()..screen.find("What should").unwrap()]), @"
       work said:
         │ I added a line.
+
+      1 file changed:
+        README  +1
 
       Does this Greet the world?
         [A] Approve
         [R] Revise
         [C] Cancel
-    `attractor diff job-ID` shows the changes.
-    Type A, R, C or a choice's name. Ctrl-D leaves the run waiting.
-    Choice:
+    Type A, R, C or a choice's name. `diff` shows the changes. Ctrl-D leaves the run waiting.
+    Choice: maybe
+    warning: `maybe` does not name one choice, so the gate is still open
+    Type A, R, C or a choice's name. `diff` shows the changes. Ctrl-D leaves the run waiting.
+    Choice: diff
+    diff --git a/README b/README
+    --- a/README
+    +++ b/README
+    @@ -1,1 +1,2 @@
+     hello
+    +round 1
+    Type A, R, C or a choice's name. `diff` shows the changes. Ctrl-D leaves the run waiting.
+    Choice: r
     ");
+}
+
+#[test]
+fn what_was_typed_before_a_gate_is_shown_does_not_answer_it() {
+    let project = Project::with(REVIEWED);
+    let agent = project.agent("cat ~/go");
+    project.sh("mkfifo ~/go");
+    let (session, mut terminal) =
+        Session::on_terminal(&project, &format!("attractor run job --json {agent}"));
+    // The echo shows that the terminal has the keys.
+    terminal.type_in("approve\nrej").expect("rej");
+    project.sh("echo Done. >~/go");
+    terminal.expect("Choice: ").type_in("c\n").until_closed();
+    assert_eq!(
+        Run::of(&session.finish()).story(),
+        "start work review exit (cancelled: Tester chose `[C] Cancel`)"
+    );
+}
+
+#[test]
+fn a_gate_says_what_it_leaves_out_of_a_long_reply_and_of_many_files() {
+    let project = Project::with(REVIEWED);
+    let agent =
+        project.agent("touch file-{10..20}; : >README; for n in {1..90}; do printf '%-200s.\\n' $n; done");
+    let shown =
+        project.see(&format!("attractor run job {agent} | tr -s ' ' | grep -v '│ [2-8]\\|file-1[1-7]'"));
+    assert_snapshot!(steady(&shown.stdout), @"
+    Run job-ID is waiting: `review` needs an answer.
+
+     work said:
+     ┆ 10 earlier lines: attractor logs job-ID work
+     │ 11 .
+     │ 12 .
+     │ 13 .
+     │ 14 .
+     │ 15 .
+     │ 16 .
+     │ 17 .
+     │ 18 .
+     │ 19 .
+     │ 90 .
+
+     12 files changed:
+     README -1
+     file-10
+     file-18
+     and 2 more
+
+     Does this Greet the world?
+     [A] Approve
+     [R] Revise
+     [C] Cancel
+
+     Changes: attractor diff job-ID
+     Answer: attractor resume job-ID --agent-command '. ~/agent' --answer CHOICE [--message TEXT]
+    ");
+}
+
+#[test]
+fn a_resume_warns_of_edits_that_the_run_will_not_see() {
+    let project =
+        Project::with(r#"ask [shape=hexagon] work [prompt="@work.md"] start -> ask -> work -> exit"#);
+    let agent = project.write("work.md", "\u{feff}The first\r\nwording").agent("");
+    project.run(agent);
+    assert_eq!(project.see("attractor resume job").stderr.matches("warning").count(), 0);
+    project.sh("echo Other >work.md; echo >>.attractor/job.dot; echo 'setup: make' >.attractor/config.yml");
+    assert_snapshot!(steady(&project.see("attractor resume job").stderr), @"
+    warning: the run keeps what it started with, and ignores your edits to `.attractor/job.dot`, `work.md`, `setup`
+    help: to use them, start a new run
+    Resuming job-ID at ask
+    ");
+}
+
+#[test]
+fn a_run_that_was_rejected_says_how_to_revive_it() {
+    let (project, agent) = reviewed();
+    let run = project.run(agent);
+    let told = project.see("attractor resume job --answer reject").stdout;
+    project.sh(told.split_once("Revive:").unwrap().1);
+    assert_eq!(project.resume(&run, "").story(), WAITING);
 }
 
 #[test]
@@ -203,7 +302,8 @@ fn ctrl_d_or_ctrl_c_at_the_prompt_leaves_the_run_waiting() {
     let (project, agent) = reviewed();
     let (session, mut terminal) =
         Session::on_terminal(&project, &format!("attractor run job --json {agent}"));
-    terminal.expect("Choice: ").type_in("\x04");
+    let screen = terminal.expect("Choice: ").type_in("\x04").until_closed();
+    assert_eq!(screen.matches("[A] Approve").count(), 1, "{screen}");
     assert_eq!(Run::of(&session.finish()).story(), WAITING);
     let (session, mut terminal) = Session::on_terminal(&project, "attractor resume job --json");
     terminal.expect("Choice: ");

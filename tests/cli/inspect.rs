@@ -27,11 +27,15 @@ fn status_lists_runs_newest_first_and_shows_one_in_full() {
     ");
     assert_snapshot!(project.see(&format!("attractor status {id}")), @"
     [stdout]
+    job: Greet the world  from SHA, DATE
       ✓ work TIME
     Run job-ID is waiting: `ask` needs an answer.
 
       work said:
         │ I added a line.
+
+      1 file changed:
+        README  +1
 
       Good?
         [Y] Yes

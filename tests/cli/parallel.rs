@@ -219,28 +219,31 @@ fn gates_in_branches_are_asked_in_turn_each_on_its_own_files_which_outlast_a_gc(
         {SAVE}"#
     ));
     let run = project.run("");
-    let shown = || project.sh("attractor diff | grep '^+' | xargs");
+    let shown = || project.sh("$(attractor status job | grep -o 'attractor diff.*') | grep '^+' | xargs");
     assert_eq!(run.story(), "start (waiting: `code_ok` needs an answer, and then `docs_ok`)");
     assert_eq!(shown(), "+++ b/code +1");
-    assert_snapshot!(project.see(&format!("attractor status {} | sed -n '/^Run/,$p'", run.id())), @r"
+    assert_snapshot!(project.see(&format!("attractor status {} | sed -n '/^Run/,$p'", run.id())), @"
     [stdout]
     Run job-ID is waiting: `code_ok` needs an answer, and then `docs_ok`.
     Under `split`:
     - branch `code` waits at `code_ok`, which is asked now
     - branch `docs` waits at `docs_ok`, which will be asked in its turn
 
+      1 file changed:
+        code  +1
+
       Is the code right?
         [A] Approve
         [R] Revise
 
-      Changes: attractor diff job-ID
+      Changes: attractor diff job-ID code
       Answer:  attractor resume job-ID --answer CHOICE [--message TEXT]
     [exit 0]
     ");
     project.sh("git reflog expire --expire=now --all; git gc -q --prune=now");
     project.resume(&run, "--answer approve");
     assert_eq!(shown(), "+++ b/docs +1");
-    assert_snapshot!(project.see(&format!("attractor resume {} --answer revise", run.id())), @r"
+    assert_snapshot!(project.see(&format!("attractor resume {} --answer revise", run.id())), @"
     [stderr]
     Resuming job-ID at docs_ok
       ✓ split › docs › docs_ok TIME  Revise by Tester
@@ -252,11 +255,14 @@ fn gates_in_branches_are_asked_in_turn_each_on_its_own_files_which_outlast_a_gc(
     - branch `code` is done
     - branch `docs` waits at `docs_ok`, which is asked now
 
+      1 file changed:
+        docs  +1
+
       Are the docs right?
         [A] Approve
         [R] Revise
 
-      Changes: attractor diff job-ID
+      Changes: attractor diff job-ID docs
       Answer:  attractor resume job-ID --answer CHOICE [--message TEXT]
     [exit 3]
     ");
@@ -351,6 +357,65 @@ fn a_child_works_in_its_parents_worktree_to_its_own_goal() {
         project.sh("head -1 ~/prompt-1; git show $(git branch --list '*result*'):sub/grown"),
         "Inner, terse\nmade"
     );
+}
+
+#[test]
+fn the_logs_of_a_manager_or_a_fan_out_hold_the_steps_under_it() {
+    let project = branches(
+        "",
+        &[("a", "echo In a.")],
+        r#"m [shape=house, stack.child_dotfile="child.dot"] join -> m -> exit"#,
+    );
+    project
+        .write(
+            ".attractor/child.dot",
+            "digraph { say [type=tool, script=\"echo In m.\"] start -> say -> exit }",
+        )
+        .run("");
+    assert_eq!(project.sh("attractor logs job m | grep -o 'In .*'"), "In m.");
+    assert_eq!(project.sh("attractor logs job split | grep -o 'In .*'"), "In a.");
+}
+
+#[test]
+fn a_diff_shows_each_unmerged_branch_in_any_clone_and_git_applies_it() {
+    let project = Project::with(&format!(
+        r#"split [shape=component] join [shape=tripleoctagon] ok [shape=hexagon]
+        node [shape=parallelogram, tool_command="echo $ATTRACTOR_NODE_ID >>README; touch $ATTRACTOR_NODE_ID"] before code
+        docs [tool_command="echo words >docs"]
+        start -> before -> split  split -> code -> ok -> join  split -> docs -> join  {SAVE}"#
+    ));
+    project.run("");
+    project.sh("git clone -q --no-local . ../clone");
+    let clone = project.within("../clone");
+    assert_snapshot!(clone.see("attractor diff | grep '^[#+]'"), @"
+    [stderr]
+    `attractor diff job-ID BRANCH` shows the work of one branch, merged or not: `code`, `docs`.
+    [stdout]
+    +++ b/README
+    +before
+    # The branch `docs`, which is not merged yet
+    +++ b/docs
+    +words
+    # The branch `code`, which is not merged yet
+    +++ b/README
+    +code
+    [exit 0]
+    ");
+    assert_eq!(clone.sh("attractor diff | git apply; cat README docs | xargs"), "hello before code words");
+}
+
+#[test]
+fn a_diff_of_a_branch_shows_work_that_was_never_merged() {
+    let project = branches("", &[("kept", "echo good >kept"), ("lost", "echo bad >lost; false")], SAVE);
+    project.run("");
+    assert_eq!(project.sh("attractor diff | grep '^+' | xargs"), "+++ b/kept +good");
+    assert_eq!(project.sh("attractor diff job lost | grep '^+' | xargs"), "+++ b/lost +bad");
+    assert_snapshot!(project.see("attractor diff job last"), @"
+    [stderr]
+    error: the run has no branch `last`
+    help: name one of `kept`, `lost`
+    [exit 2]
+    ");
 }
 
 #[test]

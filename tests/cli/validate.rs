@@ -118,7 +118,7 @@ fn strict_makes_warnings_errors_and_pedantic_shows_notes() {
 fn no_pipeline_is_not_an_error() {
     assert_snapshot!(Project::new().see("attractor validate"), @"
     [stdout]
-    No pipeline found. Add one as `.attractor/NAME.dot`.
+    No pipeline found. `attractor init` writes one, or add your own as `.attractor/NAME.dot`.
     [exit 0]
     ");
 }

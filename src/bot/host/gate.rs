@@ -31,7 +31,7 @@ impl ForgeHost<'_> {
             comments.extend(forge.comments(thread).await?);
         }
         if is_pushed {
-            self.show_offer(run, &say::review_description(run, question, source.thread())).await?;
+            self.show_offer(run, &say::review_description(mirror, run, question, source.thread())).await?;
         }
         let offered =
             run.checkpoint.offer.filter(|_| is_pushed).and_then(|offer| Some((offer.pull?, offer.commit)));

@@ -52,6 +52,10 @@ fn standing(run: &Run, is_attended: bool) -> (&'static str, &'static str) {
     }
 }
 
+fn goal(run: &Run) -> Option<String> {
+    (!run.manifest.goal.is_empty()).then(|| format!("**Goal:** {}", prose(&run.manifest.goal, 300)))
+}
+
 /// Why the run stands as it does, with no full stop.
 fn reason(run: &Run, limit: usize) -> Option<String> {
     run.state().reason.as_deref().map(|reason| prose(reason.trim_end_matches('.'), limit))

@@ -1,6 +1,6 @@
 //! What the bot says unasked: short comments, titles and descriptions.
 
-use super::{Remark, mention, reason, replies};
+use super::{Remark, goal, mention, reason, replies};
 use crate::bot::decide::Shortage;
 use crate::bot::inert::{code, prose};
 use crate::engine::Status;
@@ -59,7 +59,7 @@ pub fn review_title(run: &Run, source: Option<u64>) -> String {
 
 pub fn offer_description(run: &Run, source: Option<u64>, obstacle: Option<&str>) -> String {
     let made = format!("{} made these commits{}", code(&run.manifest.pipeline), for_source(source));
-    let goal = super::status::goal(run).map(|goal| format!("\n\n{goal}")).unwrap_or_default();
+    let goal = goal(run).map(|goal| format!("\n\n{goal}")).unwrap_or_default();
     match obstacle {
         None => format!("{made}.{goal}"),
         Some(obstacle) => format!(

@@ -73,10 +73,10 @@ pub fn reply(to: &str, remark: &Remark) -> String {
 pub(super) fn text(remark: &Remark) -> String {
     match remark {
         Remark::Help => format!("these are my commands:\n\n{HELP}"),
-        Remark::UnknownCommand(verb) => {
-            let guess = nearest_verb(verb).map(|verb| format!(" Did you mean `{verb}`?")).unwrap_or_default();
-            format!("I have no command {}.{guess}\n\n{HELP}", code(verb))
-        }
+        Remark::UnknownCommand(verb) => match nearest_verb(verb) {
+            Some(guess) => format!("I have no command {}. Did you mean `{guess}`? `/attractor help` lists them all.", code(verb)),
+            None => format!("I have no command {}.\n\n{HELP}", code(verb)),
+        },
         Remark::Report(markdown) => markdown.clone(),
         Remark::Refused(why) => format!("I did nothing: {}", objection(why)),
         Remark::NotCounted(why) => format!("your answer does not count: {}", objection(why)),
@@ -136,7 +136,10 @@ fn no_run_for(order: &Order) -> &'static str {
         Order::Answer { .. } | Order::Choose(_) => {
             "no run here is waiting at a gate, so there is nothing to answer."
         }
-        Order::Resume => "no run here is held or has failed. Start one with `/attractor run`.",
+        Order::Resume => {
+            "no run here is held or has failed. Start one with `/attractor run`, or revive one that has ended \
+             with `/attractor rewind NODE`."
+        }
         Order::Cancel => "no run here is going on, so there is nothing to cancel.",
         Order::Rewind(_) => {
             "no run here has stopped, so there is nothing to rewind. Cancel a running one first."

@@ -33,6 +33,16 @@ impl Run {
         self.extend_branch(repo, Occasion::Rewind(rewind))
     }
 
+    /// The node to rewind a cancelled run to: where it stood or, if a gate sent it to an exit, that gate.
+    pub fn last_stop(&self) -> &str {
+        let (here, pipeline) = (&*self.state().current().node, self.pipeline());
+        let is_exit = |id: &str| pipeline.node(id).is_some_and(|node| node.is_exit());
+        let gates = self.attempts().filter(|attempt| {
+            pipeline.node(&attempt.node).is_some_and(|node| matches!(node.kind, Kind::Gate(_)))
+        });
+        gates.rev().find(|_| is_exit(here)).map_or(here, |gate| &gate.node)
+    }
+
     pub fn can_rewind(&self, node: &str) -> Result<()> {
         self.rewind_to(node).map(drop)
     }

@@ -35,8 +35,40 @@ fn a_readers_approval_does_not_count(forge: Forge) {
     team.alice().grants("eve", Access::Write);
     team.bob().comments(pull, "/attractor reject Not now.");
 
-    assert!(team.wait_for_comment(pull, "was cancelled").contains("bob chose"));
+    let status = team.wait_for_comment(pull, "was cancelled");
+    assert!(
+        status.contains("bob chose") && status.contains("`/attractor rewind review` revives it"),
+        "{status}"
+    );
     assert_eq!(team.head_of("feature"), before);
+}
+
+#[test]
+fn a_gate_quotes_all_of_a_long_plan_and_nothing_in_it_acts() {
+    let plan = r"printf '# Plan\n\nAsk @carol.\n\n```\n'; seq 1500; printf '```\n\n**Gate:** Fixes #1\n'";
+    let asked = "plan [shape=box, prompt=Plan]; ask [shape=hexagon]; start -> plan -> ask -> exit";
+    let team = team_with(Forge::GitHub, &pipeline(asked)).with_agent(plan).start();
+
+    let status = team.wait_for_comment(team.start_a_run(), "is waiting for a review");
+
+    let (from, to) = (status.find("The step").unwrap(), status.find("| Choice").unwrap());
+    let is_number = |line: &&str| line.trim_start_matches("> ").parse::<u32>().is_ok();
+    let (numbers, rest): (Vec<_>, Vec<_>) = status[from..to].lines().partition(is_number);
+    assert_eq!(numbers.len(), 1500);
+    assert_snapshot!(Vec::from_iter(rest.into_iter().map(str::trim_end)).join("\n"), @"
+    The step `plan` said:
+
+    > # Plan
+    >
+    > Ask `@carol`.
+    >
+    > ```text
+    > ```
+    >
+    > **Gate:** Fixes `#1`
+
+    **Gate:** ask
+    ");
 }
 
 fn with_no_changes_to_show_the_gate_is_asked_on_the_source(forge: Forge) {

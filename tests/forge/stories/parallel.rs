@@ -38,7 +38,7 @@ fn each_branch_is_reviewed_in_its_turn_on_its_own_changes(forge: Forge) {
 
         **Review the changes in #2.**
 
-        > **Gate:** Is the code right?
+        **Gate:** Is the code right?
 
         | Choice | By review of #2 | By comment |
         |---|---|---|
