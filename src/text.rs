@@ -42,6 +42,9 @@ pub fn quoted(text: &str) -> String {
     format!("`{}`", one_line(text, 60))
 }
 
+/// Of the names that a hint offers to choose from.
+pub const MOST_LISTED: usize = 20;
+
 /// The first few names, quoted, and how many more there are.
 pub fn listed<'a>(mut names: impl Iterator<Item = &'a str>, most: usize) -> String {
     let shown = names.by_ref().take(most).map(quoted).collect::<Vec<_>>().join(", ");

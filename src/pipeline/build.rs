@@ -50,10 +50,10 @@ struct Builder<'a, 'f> {
 impl Builder<'_, '_> {
     fn pipeline(&mut self, roles: Vec<Role>, span: Span) -> Pipeline {
         let (flat, graph) = (self.flat, &self.flat.attributes);
-        if let Some((sheet, span)) = graph.text(Key::Stylesheet).zip(graph.span(Key::Stylesheet)) {
+        if let Some((sheet, span)) = graph.text_and_span(Key::Stylesheet) {
             self.read_stylesheet(&sheet, span);
         }
-        if let Some((path, span)) = graph.text(Key::Child).zip(graph.span(Key::Child)) {
+        if let Some((path, span)) = graph.text_and_span(Key::Child) {
             self.document(path.trim(), span);
         }
         let mut nodes: Vec<_> =
@@ -174,7 +174,7 @@ impl Builder<'_, '_> {
     }
 
     fn require(&mut self, node: &FlatNode<'_>, key: Key, rule: Rule, example: &str) {
-        if node.attributes.span(key).is_none() {
+        if !node.attributes.has(key) {
             let (id, name) =
                 (quoted(node.id), if self.flat.is_versioned { versioned::name(key) } else { key.name() });
             self.findings.push(
@@ -219,7 +219,7 @@ impl Builder<'_, '_> {
 
     fn retry_targets(&mut self, attributes: &Attributes) -> Vec<NodeIndex> {
         let resolve = |key| {
-            let (id, span) = (attributes.text(key)?, attributes.span(key)?);
+            let (id, span) = attributes.text_and_span(key)?;
             let target = self.flat.positions.get(id.trim()).copied();
             if target.is_none() {
                 let finding = Rule::RETRY_TARGET_EXISTS.at(span, format!("there is no node {}", quoted(&id)));

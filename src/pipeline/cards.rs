@@ -34,7 +34,7 @@ const MOST_EDGES: usize = 10_000;
 
 /// An export keeps its nodes' `card`, and is told from a topology by its start node, which has none.
 pub(super) fn is_topology(flat: &Flat<'_>, references: &References<'_>) -> bool {
-    let has_card = |node: &FlatNode<'_>| node.attributes.span(Key::Card).is_some();
+    let has_card = |node: &FlatNode<'_>| node.attributes.has(Key::Card);
     let is_start = |node: &FlatNode<'_>| {
         node.attributes.is_word(Key::Shape, "mdiamond") || node.attributes.is_word(Key::Type, "start")
     };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Node, Pipeline, did_you_mean};
 use crate::error::{Error, Result};
-use crate::text::quoted;
+use crate::text::{MOST_LISTED, listed, quoted};
 
 #[derive(Debug)]
 pub struct Input {
@@ -134,7 +134,7 @@ impl Pipeline {
         }
         let names = Vec::from_iter(self.inputs.iter().map(|input| input.name.as_str()));
         if let Some(stranger) = given.keys().find(|name| !names.contains(&name.as_str())) {
-            let listed = Vec::from_iter(names.iter().take(20).map(|name| quoted(name))).join(", ");
+            let listed = listed(names.iter().copied(), MOST_LISTED);
             let (problem, hint) = match self.inputs.first() {
                 Some(Input { place, .. }) => (place.as_ref(), format!("its inputs are {listed}")),
                 None => ("the pipeline", "leave it out, or list it in the graph's `inputs`".into()),
@@ -151,7 +151,7 @@ impl Pipeline {
             }
         }
         let Some(Input { name, place, .. }) = missing.first() else { return Ok(given) };
-        let listed = Vec::from_iter(missing.iter().take(20).map(|input| quoted(&input.name))).join(", ");
+        let listed = listed(missing.iter().map(|input| input.name.as_str()), MOST_LISTED);
         let plural = if missing.len() > 1 { "s" } else { "" };
         Err(Error::new(format!("{place} needs the input{plural} {listed}"))
             .hint(format!("give `{name}=VALUE`, after `--input` in a terminal, or add it to `defaults`")))

@@ -2,7 +2,7 @@
 
 use super::Loaded;
 use crate::error::{Error, Result};
-use crate::text::quoted;
+use crate::text::{MOST_LISTED, listed, quoted};
 
 pub const HOME: &str = ".attractor";
 /// A search that finds more graph files than this reads none.
@@ -77,11 +77,11 @@ pub fn select<'a>(name: Option<&str>, paths: &'a [String]) -> Result<&'a str> {
         ([], Some(name)) => format!("there is no pipeline {}", quoted(name)),
         (_, Some(name)) => format!("several pipelines are called {}", quoted(name)),
     };
-    let choices: Vec<_> = names(paths).into_iter().take(20).map(quoted).collect();
-    Err(Error::new(problem).hint(match &choices[..] {
+    let choices = listed(names(paths).into_iter(), MOST_LISTED);
+    Err(Error::new(problem).hint(match paths {
         [] => format!("add one as `{HOME}/NAME.dot`"),
-        [only] => format!("the only one is {only}"),
-        several => format!("name one of {}", several.join(", ")),
+        [_] => format!("the only one is {choices}"),
+        _ => format!("name one of {choices}"),
     }))
 }
 
@@ -98,6 +98,12 @@ mod tests {
         assert_eq!(select(Some("./b/ship/"), &paths).unwrap(), paths[2]);
         assert_eq!(select(Some("c"), &paths).unwrap(), paths[3]);
         assert_eq!(select(Some("topology"), &paths[2..]).unwrap(), paths[3]);
+    }
+
+    #[test]
+    fn a_hint_that_cannot_name_them_all_says_so() {
+        let paths = Vec::from_iter((1..=23).map(|number| format!("p{number}.dot")));
+        assert!(select(None, &paths).unwrap_err().in_full().ends_with("`p19`, `p20` and 3 more"));
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! What loading and linting have to say about a file.
 
 use crate::dot::Span;
+use crate::text::quoted;
 
 /// How much a finding matters. The gravest sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -124,6 +125,11 @@ impl Rule {
 
     pub fn at(self, span: Span, message: impl Into<String>) -> Finding {
         Finding { span, rule: self, message: message.into(), fix: None }
+    }
+
+    /// For an attribute whose value is not the `wanted` kind of thing.
+    pub(super) fn refusing(self, span: Span, name: &str, written: &str, wanted: &str) -> Finding {
+        self.at(span, format!("`{name}` cannot be {}", quoted(written))).fix(format!("use {wanted}"))
     }
 }
 

@@ -21,8 +21,7 @@ pub trait Gathered: Clone + Default {
 
 impl Gathered for Attributes {
     fn read(scope: Scope, assignments: &[Assignment<'_>], is_versioned: bool, reader: &mut Reader) -> Self {
-        let read = if is_versioned { Self::read_versioned } else { Self::read };
-        read(scope, assignments, reader)
+        Self::read(scope, assignments, is_versioned, reader)
     }
 
     fn overlay(&mut self, newer: &Self) {
@@ -60,6 +59,14 @@ pub struct FlatNode<'t, A = Attributes> {
     pub custom: Option<Custom>,
     is_declared: bool,
     has_own_attributes: bool,
+}
+
+impl FlatNode<'_> {
+    /// Those that a stylesheet can select it by.
+    pub fn classes(&self) -> Vec<String> {
+        let own = self.attributes.words(Key::Class).into_iter().map(|class| class.to_lowercase());
+        own.chain(self.inherited_classes.iter().map(ToString::to_string)).collect()
+    }
 }
 
 pub struct FlatEdge<A = Attributes> {

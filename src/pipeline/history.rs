@@ -17,6 +17,9 @@ pub enum Fidelity {
 }
 
 impl Fidelity {
+    pub(super) const WORDS: &[&str] =
+        &["full", "truncate", "compact", "summary", "summary:low", "summary:medium", "summary:high"];
+
     pub(super) fn named(word: &str) -> Self {
         match word {
             "full" => Self::Full,

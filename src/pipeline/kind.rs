@@ -43,7 +43,7 @@ const ROLES: [(Role, &[&str], &[&str]); 12] = [
 ];
 
 pub fn is_built_in_type(name: &str) -> bool {
-    ROLES.iter().flat_map(|(_, types, _)| *types).any(|known| known.eq_ignore_ascii_case(name))
+    of_type(name).is_some()
 }
 
 pub fn roles(flat: &Flat<'_>, findings: &mut Vec<Finding>) -> Vec<Role> {
@@ -52,9 +52,7 @@ pub fn roles(flat: &Flat<'_>, findings: &mut Vec<Finding>) -> Vec<Role> {
     for (position, (node, role)) in flat.nodes.iter().zip(&mut roles).enumerate() {
         let is_called = |name: &str| node.id.eq_ignore_ascii_case(name);
         let is_bare_end = || {
-            [Key::Prompt, Key::PromptFile, Key::Command]
-                .iter()
-                .all(|key| node.attributes.span(*key).is_none())
+            [Key::Prompt, Key::PromptFile, Key::Command].iter().all(|key| !node.attributes.has(*key))
                 && flat.edges.iter().all(|edge| edge.from != position)
         };
         if !has_start && is_called("start") {
@@ -84,7 +82,7 @@ fn declared_role(node: &FlatNode<'_>, findings: &mut Vec<Finding>) -> Role {
     if node.custom.is_some() {
         return Role::Custom;
     }
-    if let (Some(name), Some(span)) = (node.attributes.text(Key::Type), node.attributes.span(Key::Type)) {
+    if let Some((name, span)) = node.attributes.text_and_span(Key::Type) {
         if let Some(role) = of_type(&name) {
             return role;
         }

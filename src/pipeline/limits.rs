@@ -2,9 +2,23 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Caps, Pipeline};
+use super::Pipeline;
 use crate::error::{Error, Result};
 use crate::text::quoted;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Caps {
+    pub node_visits: u32,
+    pub agent_visits: u32,
+    pub steps: u32,
+    pub budget_usd: f64,
+}
+
+impl Default for Caps {
+    fn default() -> Self {
+        Self { node_visits: 25, agent_visits: 200, steps: 10_000, budget_usd: 25.0 }
+    }
+}
 
 /// Caps as far as they are stated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -4,11 +4,12 @@ use super::build::build;
 use super::files::{Document, References};
 use super::flatten::flatten;
 use super::versioned::{self, Importer, Source};
-use super::{Files, Finding, Pipeline, Rule, Severity, Sources, cards};
+use super::{Files, Finding, Pipeline, Rule, Severity, Sources, cards, custom};
 use crate::dot::{self, Form, MAX_BYTES, Span};
 use crate::error::Error;
 use crate::text::{self, Pattern, pattern};
 
+#[derive(Default)]
 pub struct Loaded {
     pub sources: Sources,
     /// Missing if the file could not be read as a graph at all.
@@ -33,16 +34,8 @@ pub fn load(path: &str, bytes: &[u8], files: &dyn Files) -> Loaded {
 }
 
 pub fn load_checked(path: &str, bytes: &[u8], files: &dyn Files, check: Check<'_>) -> Loaded {
-    let sources = Sources { path: path.to_owned(), handlers: files.handlers(), ..Sources::default() };
-    let mut loaded = Loaded {
-        sources,
-        pipeline: None,
-        findings: Vec::new(),
-        documents: Vec::new(),
-        extra_bytes: 0,
-        looks_runnable: false,
-        is_unread: false,
-    };
+    let mut loaded = Loaded::default();
+    (loaded.sources.path, loaded.sources.handlers) = (path.to_owned(), files.handlers());
     if let Err(finding) = loaded.read(bytes, files, check) {
         loaded.findings.push(finding);
     }
@@ -55,14 +48,11 @@ impl Loaded {
         let finding = Rule::FILE_REFERENCE.at(Span::at(0), format!("this file cannot be used: {why}"));
         Self {
             sources: Sources { path: path.to_owned(), ..Sources::default() },
-            pipeline: None,
             findings: vec![finding.fix(
                 "keep the graph itself in the repository; if it is only a drawing, list it under `exclude`",
             )],
-            documents: Vec::new(),
-            extra_bytes: 0,
-            looks_runnable: false,
             is_unread: true,
+            ..Self::default()
         }
     }
 
@@ -126,14 +116,11 @@ pub(super) fn read_graph(
         return cards::read(source, &graph, flat, references, findings)
             .map_err(|finding| Unreadable { finding, looks_runnable: true });
     }
-    super::custom::hand_over(&mut flat, &graph, &references.handlers());
+    custom::hand_over(&mut flat, &graph, &references.handlers());
     let mut found = std::mem::take(&mut flat.reader.findings);
     let pipeline = if flat.is_versioned {
-        versioned::build(
-            Source { flat: &flat, text: source, header: graph.header, importer },
-            references,
-            &mut found,
-        )
+        let source = Source { flat: &flat, text: source, header: graph.header, importer };
+        versioned::build(source, references, &mut found)
     } else {
         build(&flat, graph.header, references, &mut found)
     };

@@ -1,37 +1,49 @@
 //! The syntax tree to the typed model that every other part works on.
 
-mod attribute;
-mod bounds;
-mod build;
-mod cards;
+// The model. Start at `model`, which holds the others.
 mod choice;
-mod compose;
 pub mod condition;
-mod custom;
 mod declared;
-pub mod discovery;
-mod files;
-mod finding;
-mod flatten;
-mod globs;
+mod edge;
 mod history;
-mod kind;
 mod limits;
-mod load;
 mod model;
 mod nesting;
 mod outcome;
 mod schedule;
-mod spelling;
-mod stylesheet;
-#[cfg(test)]
-mod tests;
 mod tools;
 mod triggers;
 pub mod turn;
 pub mod variables;
+
+// Loading, which `load` leads: `flatten` the tree, reading each `attribute`; find each node's role;
+// `build` the model; then `compose` it with the graphs that it names.
+mod attribute;
+mod build;
+mod compose;
+mod files;
+mod finding;
+mod flatten;
+mod kind;
+mod load;
+mod spelling;
+mod stylesheet;
+
+// The other two dialects, which come to the same model.
+mod cards;
 mod versioned;
+
+// What a program sees of a graph through the library.
+mod custom;
 pub mod written;
+
+// Which of a repository's files are pipelines.
+mod bounds;
+pub mod discovery;
+mod globs;
+
+#[cfg(test)]
+mod tests;
 
 pub use attribute::duration;
 pub use bounds::Bounds;
@@ -40,18 +52,19 @@ pub use choice::{Label, Meaning};
 pub use condition::Condition;
 pub use custom::Custom;
 pub use declared::{Declared, Ending, Field, FieldKind, Input, Probe, Repair};
+pub use edge::Edge;
 pub use files::{Files, Sources, join};
 pub use finding::{Finding, Rule, Severity};
 pub use globs::Globs;
 pub use history::{Fidelity, History};
 pub use kind::is_built_in_type;
-pub use limits::Limits;
+pub use limits::{Caps, Limits};
 pub use load::{Loaded, load, load_checked};
-pub use model::{Agent, Caps, Commit, Edge, Gate, Kind, ModelSettings, Node, NodeId, NodeIndex, Pipeline};
+pub use model::{Agent, Commit, Gate, Kind, Node, NodeId, NodeIndex, Pipeline};
 pub use nesting::{Child, FanIn, FanOut, Join, Manager, OnError, WorktreeAction};
 pub use outcome::Outcome;
 pub use schedule::Schedule;
 pub use spelling::did_you_mean;
 pub use tools::{Permissions, Tool, ToolHooks, Tools};
 pub use triggers::{Trigger, Triggers};
-pub use turn::HarnessOptions;
+pub use turn::{HarnessOptions, ModelSettings};

@@ -1,13 +1,12 @@
-//! The typed model of a pipeline.
+//! A pipeline and its nodes.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::condition::Subject;
 use super::{
-    Bundle, Child, Condition, Ending, FanIn, FanOut, Fidelity, Field, Flow, HarnessOptions, History, Input,
-    Limits, Manager, Meaning, Outcome, Permissions, Probe, Repair, ToolHooks, Triggers, Wire, WorktreeAction,
+    Bundle, Caps, Child, Custom, Edge, Ending, FanIn, FanOut, Field, Flow, History, Input, Limits, Manager,
+    ModelSettings, Probe, Triggers, WorktreeAction,
 };
 use crate::dot::Span;
 
@@ -42,20 +41,6 @@ pub struct Pipeline {
     /// What it was made from, if it is a topology.
     pub bundle: Option<Bundle>,
     pub(super) indices: HashMap<NodeId, NodeIndex>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Caps {
-    pub node_visits: u32,
-    pub agent_visits: u32,
-    pub steps: u32,
-    pub budget_usd: f64,
-}
-
-impl Default for Caps {
-    fn default() -> Self {
-        Self { node_visits: 25, agent_visits: 200, steps: 10_000, budget_usd: 25.0 }
-    }
 }
 
 #[derive(Debug)]
@@ -99,7 +84,7 @@ pub enum Kind {
     Gate(Gate),
     Commit(Commit),
     Report,
-    Custom(super::Custom),
+    Custom(Custom),
     FanOut(FanOut),
     FanIn(FanIn),
     Manager(Manager),
@@ -118,25 +103,6 @@ pub struct Agent {
     /// Drawn as a diamond: its job is to pick an edge.
     pub is_judge: bool,
     pub history: History,
-}
-
-#[derive(Debug, Default)]
-pub struct ModelSettings {
-    pub harness: Option<Arc<str>>,
-    pub provider: Option<Arc<str>>,
-    pub model: Option<Arc<str>>,
-    pub effort: Option<Arc<str>>,
-    pub temperature: Option<f64>,
-    pub max_tokens: Option<u32>,
-    /// As written, since an agent command may know tools that no harness does.
-    pub allowed_tools: Option<Arc<str>>,
-    pub permissions: Permissions,
-    pub hooks: ToolHooks,
-    pub options: HarnessOptions,
-    /// Where each setting came from, for the transcript.
-    pub origins: Vec<String>,
-    /// Where no harness is named and the settings depend on it: those of each that could take the node.
-    pub(super) candidates: Vec<Self>,
 }
 
 #[derive(Debug)]
@@ -158,28 +124,6 @@ pub struct Commit {
     /// Git pathspecs. Empty means every change.
     pub paths: Vec<String>,
     pub publishes: bool,
-}
-
-#[derive(Clone, Debug)]
-pub struct Edge {
-    pub to: NodeIndex,
-    pub span: Span,
-    pub label: Option<Arc<str>>,
-    /// As written, and as parsed.
-    pub condition: Option<(Arc<str>, Arc<Condition>)>,
-    pub status: Option<Outcome>,
-    pub weight: f64,
-    /// Ranks the branch that it starts.
-    pub score: f64,
-    pub restarts_loop: bool,
-    pub repair: Option<Repair>,
-    pub is_freeform: bool,
-    /// The `review` attribute, which overrides the label's words.
-    pub meaning: Option<Meaning>,
-    /// These two are for the agent that it leads to.
-    pub fidelity: Option<Fidelity>,
-    pub thread: Option<Arc<str>>,
-    pub wire: Option<Box<Wire>>,
 }
 
 impl Pipeline {
@@ -328,54 +272,5 @@ impl Node {
 
     pub fn is_judge(&self) -> bool {
         self.agent().is_some_and(|agent| agent.is_judge)
-    }
-}
-
-impl Edge {
-    pub(super) fn plain(to: NodeIndex, span: Span) -> Self {
-        Self {
-            to,
-            span,
-            label: None,
-            condition: None,
-            status: None,
-            weight: 0.0,
-            score: 0.0,
-            restarts_loop: false,
-            repair: None,
-            is_freeform: false,
-            meaning: None,
-            fidelity: None,
-            thread: None,
-            wire: None,
-        }
-    }
-
-    pub fn is_plain(&self) -> bool {
-        self.condition.is_none() && self.status.is_none()
-    }
-
-    pub fn test(&self) -> Option<&Condition> {
-        self.condition.as_ref().map(|(_, parsed)| &**parsed)
-    }
-
-    /// Whether its `status` and `condition` leave it open after this outcome.
-    pub fn admits(&self, outcome: &Outcome) -> bool {
-        self.status.as_ref().is_none_or(|status| status == outcome)
-            && self.test().is_none_or(|test| test.can_hold_after(outcome))
-    }
-
-    /// Whether it is for `outcome` as opposed to `other`.
-    pub fn prefers(&self, outcome: &Outcome, other: &Outcome) -> bool {
-        self.admits(outcome) && !self.admits(other)
-    }
-
-    /// Whether its `status` or `condition` mentions this outcome.
-    pub fn names(&self, outcome: &Outcome) -> bool {
-        let mentions = |test: &Condition| {
-            let checks = test.checks_of(&Subject::Outcome);
-            checks.iter().any(|check| check.passes(outcome.as_str()) && !check.passes(Outcome::Fail.as_str()))
-        };
-        self.status.as_ref() == Some(outcome) || self.test().is_some_and(mentions)
     }
 }

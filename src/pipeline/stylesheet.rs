@@ -4,9 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use pest::Parser as _;
-use pest::error::InputLocation;
 
 use super::attribute::Key;
+use super::spelling::why_unparsed;
 use crate::text::quoted;
 
 #[derive(pest_derive::Parser)]
@@ -41,13 +41,8 @@ impl Stylesheet {
         mut declaration: impl FnMut(&str, &str) -> Result<Option<(Key, Arc<str>)>, String>,
         kind: impl Fn(&str) -> String,
     ) -> Result<Self, String> {
-        let rules = Grammar::parse(Rule::sheet, text).map_err(|error| {
-            let (InputLocation::Pos(at) | InputLocation::Span((at, _))) = error.location;
-            match text[at..].trim() {
-                "" => "it ends in the middle of a rule".to_owned(),
-                rest => format!("it makes no sense from {}", quoted(rest)),
-            }
-        })?;
+        let rules = Grammar::parse(Rule::sheet, text)
+            .map_err(|error| why_unparsed(text, &error.location, "it ends in the middle of a rule"))?;
         let mut sheet = Self::default();
         for (position, rule) in rules.enumerate() {
             let (mut selectors, mut settings) = (Vec::new(), HashMap::new());

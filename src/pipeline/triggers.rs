@@ -40,10 +40,10 @@ impl Triggers {
         let events = value(graph, Key::On, findings, events);
         let has_no_changes = match &events {
             Some(events) => !events.iter().any(|event| matches!(event, Trigger::PullRequest | Trigger::Push)),
-            None => graph.span(Key::On).is_none(),
+            None => !graph.has(Key::On),
         };
         for (key, is_idle, needed) in [
-            (Key::Timezone, graph.span(Key::Schedule).is_none(), "a `schedule`"),
+            (Key::Timezone, !graph.has(Key::Schedule), "a `schedule`"),
             (Key::OnPaths, has_no_changes, "`pull_request` or `push` in `on`"),
         ] {
             findings.extend(graph.span(key).filter(|_| is_idle).map(|span| {
@@ -71,7 +71,7 @@ fn value<T>(
     findings: &mut Vec<Finding>,
     read: impl FnOnce(&str) -> Result<T, Mistake>,
 ) -> Option<T> {
-    let (text, span) = (graph.text(key)?, graph.span(key)?);
+    let (text, span) = graph.text_and_span(key)?;
     let report = |Mistake { message, fix }| findings.push(Rule::ATTRIBUTE_VALUE.at(span, message).fix(fix));
     read(text.trim()).map_err(report).ok()
 }

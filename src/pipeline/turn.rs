@@ -1,8 +1,8 @@
-//! The harnesses' names, and the settings that only some of them have.
+//! The settings of an agent's turn, and the harnesses that can take one.
 
 use std::sync::Arc;
 
-use super::ModelSettings;
+use super::{Permissions, ToolHooks};
 
 pub const HARNESSES: &[&str] = &["claude", "codex", "opencode", "gemini", "api"];
 pub const EFFORTS: &[&str] = &["minimal", "low", "medium", "high", "xhigh", "max", "ultra"];
@@ -11,6 +11,26 @@ pub const CODEX_EFFORTS: &[&str] = &["low", "medium", "high", "xhigh", "max", "u
 /// With one provider or another.
 pub const OPENCODE_EFFORTS: &[&str] = &["minimal", "low", "medium", "high", "xhigh", "max"];
 
+#[derive(Debug, Default)]
+pub struct ModelSettings {
+    pub harness: Option<Arc<str>>,
+    pub provider: Option<Arc<str>>,
+    pub model: Option<Arc<str>>,
+    pub effort: Option<Arc<str>>,
+    pub temperature: Option<f64>,
+    pub max_tokens: Option<u32>,
+    /// As written, since an agent command may know tools that no harness does.
+    pub allowed_tools: Option<Arc<str>>,
+    pub permissions: Permissions,
+    pub hooks: ToolHooks,
+    pub options: HarnessOptions,
+    /// Where each setting came from, for the transcript.
+    pub origins: Vec<String>,
+    /// Where no harness is named and the settings depend on it: those of each that could take the node.
+    pub(super) candidates: Vec<Self>,
+}
+
+/// The settings that only some harnesses have.
 #[derive(Clone, Debug, Default)]
 pub struct HarnessOptions {
     /// The settings files that Claude Code reads, with commas between them.

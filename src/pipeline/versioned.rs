@@ -18,7 +18,7 @@ use layers::Layers;
 use super::attribute::{Attributes, Key};
 use super::build::build_as;
 use super::files::References;
-use super::flatten::{Flat, FlatNode};
+use super::flatten::Flat;
 use super::kind::Role;
 use super::{Edge, Ending, Fidelity, Finding, Input, Kind, Limits, Node, Pipeline, Rule, did_you_mean};
 use crate::dot::Span;
@@ -94,7 +94,7 @@ fn finish_node(node: &mut Node, attributes: &Attributes, findings: &mut Vec<Find
 }
 
 fn entry(flat: &Flat<'_>, findings: &mut Vec<Finding>) -> Option<usize> {
-    let (id, span) = flat.attributes.text(Key::Entry).zip(flat.attributes.span(Key::Entry))?;
+    let (id, span) = flat.attributes.text_and_span(Key::Entry)?;
     let position = flat.positions.get(id.trim()).copied();
     if position.is_none() {
         let fix = did_you_mean(&id, flat.nodes.iter().map(|node| &node.id));
@@ -110,11 +110,6 @@ fn unstartable(pipeline: &Pipeline) -> Option<Finding> {
     let needed = pipeline.inputs.iter().find(|input| input.default.is_none())?;
     let message = format!("the pipeline cannot start itself, as it needs the input {}", quoted(&needed.name));
     Some(Rule::IDLE_TRIGGER.at(pipeline.triggers.span?, message).fix("give it a value in `defaults`"))
-}
-
-fn classes(node: &FlatNode<'_>) -> Vec<String> {
-    let own = node.attributes.words(Key::Class).into_iter().map(|class| class.to_lowercase());
-    own.chain(node.inherited_classes.iter().map(ToString::to_string)).collect()
 }
 
 impl Role {

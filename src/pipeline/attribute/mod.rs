@@ -15,8 +15,8 @@ pub use value::duration;
 use super::condition::Conditions;
 use super::{Condition, Finding};
 use crate::dot::{Assignment, Scope, Span};
-use table::{definition, is_for_drawing, unknown};
-use value::Value;
+use table::is_for_drawing;
+use value::{Type, Value};
 
 /// The known attributes of one graph, node or edge. Values are shared, so defaults are cheap to copy.
 #[derive(Clone, Debug, Default)]
@@ -42,44 +42,27 @@ macro_rules! getters {
 
 impl Attributes {
     /// Reads each value once, where it is written, however many nodes come to share it.
-    pub fn read(scope: Scope, assignments: &[Assignment<'_>], reader: &mut Reader) -> Self {
+    ///
+    /// The versioned dialect has its own attributes, with no aliases and no empty values.
+    pub fn read(
+        scope: Scope,
+        assignments: &[Assignment<'_>],
+        is_versioned: bool,
+        reader: &mut Reader,
+    ) -> Self {
         let Reader { findings, conditions } = reader;
         let mut attributes = Self::default();
-        for Assignment { key, value } in assignments {
-            let span = key.span.through(value.span);
-            match definition(&key.text) {
-                Some(known) if known.scopes.contains(&scope) => {
-                    let value = known.value.read(&key.text, &value.text, span, conditions).unwrap_or_else(
-                        |finding| {
-                            findings.push(finding);
-                            Value::Invalid
-                        },
-                    );
-                    attributes.set(known.key, value, span);
-                }
-                _ if is_for_drawing(&key.text) => {}
-                elsewhere => findings.push(unknown(scope, &key.text, key.span, elsewhere)),
-            }
-        }
-        attributes
-    }
-
-    /// The same for the versioned dialect, which has its own attributes and no aliases.
-    pub fn read_versioned(scope: Scope, assignments: &[Assignment<'_>], reader: &mut Reader) -> Self {
-        let Reader { findings, conditions } = reader;
-        let mut attributes = Self::default();
-        for Assignment { key, value } in assignments {
-            let span = key.span.through(value.span);
-            match versioned::definition(scope, &key.text) {
-                Some((known, kind)) => {
-                    let value = kind
-                        .read_strictly(&key.text, &value.text, span, conditions)
-                        .map_err(|it| findings.push(it));
-                    attributes.set(known, value.unwrap_or(Value::Invalid), span);
-                }
-                None if is_for_drawing(&key.text) => {}
-                None => findings.push(versioned::unknown(scope, &key.text, key.span)),
-            }
+        for Assignment { key: name, value } in assignments {
+            let definition = if is_versioned { versioned::definition } else { table::definition };
+            let Some((key, kind)) = definition(scope, &name.text) else {
+                let unknown = if is_versioned { versioned::unknown } else { table::unknown };
+                findings.extend((!is_for_drawing(&name.text)).then(|| unknown(scope, &name.text, name.span)));
+                continue;
+            };
+            let read = if is_versioned { Type::read_strictly } else { Type::read };
+            let span = name.span.through(value.span);
+            let value = read(kind, &name.text, &value.text, span, conditions).map_err(|it| findings.push(it));
+            attributes.set(key, value.unwrap_or(Value::Invalid), span);
         }
         attributes
     }
@@ -115,6 +98,15 @@ impl Attributes {
     /// Where the attribute was written, if it was.
     pub fn span(&self, key: Key) -> Option<Span> {
         self.get(key).map(|(_, span)| span)
+    }
+
+    /// Whether it was written, rightly or not.
+    pub fn has(&self, key: Key) -> bool {
+        self.get(key).is_some()
+    }
+
+    pub fn text_and_span(&self, key: Key) -> Option<(Arc<str>, Span)> {
+        self.text(key).zip(self.span(key))
     }
 
     getters! {

@@ -3,13 +3,10 @@
 
 use super::value::Type;
 use crate::dot::{Scope, Span};
-use crate::pipeline::{Finding, Rule, did_you_mean};
+use crate::pipeline::{Fidelity, Finding, Rule, did_you_mean};
 use crate::text::quoted;
 
-const FIDELITY: Type = Type::Word(
-    &["full", "truncate", "compact", "summary", "summary:low", "summary:medium", "summary:high"],
-    Rule::FIDELITY_VALID,
-);
+const FIDELITY: Type = Type::Word(Fidelity::WORDS, Rule::FIDELITY_VALID);
 const JOIN: Type = Type::Word(&["wait_all", "first_success", "k_of_n", "quorum"], Rule::JOIN_POLICY);
 const ON_ERROR: Type = Type::Word(&["continue", "fail_fast", "ignore"], Rule::JOIN_POLICY);
 const MERGE: Type = Type::Word(&["all", "best"], Rule::JOIN_POLICY);
@@ -226,7 +223,7 @@ const DRAWING: &str = "arrowhead arrowsize arrowtail bb bgcolor center charset c
 
 impl Key {
     pub fn named(name: &str) -> Option<Self> {
-        definition(name).map(|definition| definition.key)
+        called(name).map(|definition| definition.key)
     }
 
     pub fn name(self) -> &'static str {
@@ -234,15 +231,19 @@ impl Key {
     }
 }
 
-pub fn definition(name: &str) -> Option<&'static Definition> {
+fn called(name: &str) -> Option<&'static Definition> {
     DEFINITIONS.iter().find(|known| known.names.iter().any(|alias| alias.eq_ignore_ascii_case(name)))
+}
+
+pub fn definition(scope: Scope, name: &str) -> Option<(Key, Type)> {
+    called(name).filter(|known| known.scopes.contains(&scope)).map(|known| (known.key, known.value))
 }
 
 pub fn is_for_drawing(name: &str) -> bool {
     DRAWING.split(' ').any(|known| known.eq_ignore_ascii_case(name))
 }
 
-pub fn unknown(scope: Scope, name: &str, span: Span, elsewhere: Option<&Definition>) -> Finding {
+pub fn unknown(scope: Scope, name: &str, span: Span) -> Finding {
     let owner = |scope: Scope| match scope {
         Scope::Graph => "the graph",
         Scope::Node => "a node",
@@ -250,7 +251,7 @@ pub fn unknown(scope: Scope, name: &str, span: Span, elsewhere: Option<&Definiti
     };
     let message = format!("{} means nothing on {}", quoted(name), owner(scope));
     let finding = Rule::UNKNOWN_ATTRIBUTE.at(span, message);
-    if let Some(known) = elsewhere {
+    if let Some(known) = called(name) {
         return finding.fix(format!("it belongs on {}", owner(known.scopes[0])));
     }
     let in_scope = DEFINITIONS.iter().filter(|known| known.scopes.contains(&scope));

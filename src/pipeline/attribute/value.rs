@@ -76,10 +76,7 @@ impl Type {
         if text.is_empty() && !matches!(self, Self::Words(_)) {
             return Ok(Value::Unset);
         }
-        let wrong = |rule: Rule, wanted: &str| {
-            rule.at(span, format!("`{name}` cannot be {}", quoted(text))).fix(format!("use {wanted}"))
-        };
-        let invalid = |wanted: &str| wrong(Rule::ATTRIBUTE_VALUE, wanted);
+        let invalid = |wanted: &str| Rule::ATTRIBUTE_VALUE.refusing(span, name, text, wanted);
         let number = |text: &str| text.parse().ok().filter(|number: &f64| number.is_finite());
         match self {
             Self::Text | Self::MaybeEmpty => Ok(Value::Text(written.into())),
@@ -104,7 +101,7 @@ impl Type {
             }
             Self::Word(words, rule) => (words.iter().find(|word| word.eq_ignore_ascii_case(text)))
                 .map(|word| Value::Text((*word).into()))
-                .ok_or_else(|| wrong(rule, &format!("one of `{}`", words.join("`, `")))),
+                .ok_or_else(|| rule.refusing(span, name, text, &format!("one of `{}`", words.join("`, `")))),
             Self::Words(words) => (text.split([',', ' ', '\n']).filter(|given| !given.is_empty()))
                 .map(|given| words.iter().copied().find(|word| word.eq_ignore_ascii_case(given)))
                 .collect::<Option<Vec<_>>>()

@@ -8,7 +8,7 @@ use crate::pipeline::kind::Role::{
     Agent, Command, Commit, Exit, FanIn, FanOut, Gate, Import, Manager, Probe, Wait, Worktree,
 };
 use crate::pipeline::turn::{CLAUDE_EFFORTS, CODEX_EFFORTS, EFFORTS, HARNESSES};
-use crate::pipeline::{Finding, Rule, did_you_mean};
+use crate::pipeline::{Fidelity, Finding, Rule, did_you_mean};
 use crate::text::quoted;
 
 /// Followed by a profile's name, it is a graph attribute.
@@ -18,8 +18,7 @@ const fn word(words: &'static [&'static str]) -> Type {
     Type::Word(words, Rule::ATTRIBUTE_VALUE)
 }
 
-const FIDELITY: Type =
-    word(&["full", "truncate", "compact", "summary", "summary:low", "summary:medium", "summary:high"]);
+const FIDELITY: Type = word(Fidelity::WORDS);
 const TURNS: &[Role] = &[Agent, FanIn, Commit];
 
 #[derive(Clone, Copy, Debug)]

@@ -7,7 +7,6 @@ use super::Builder;
 use crate::pipeline::attribute::Key;
 use crate::pipeline::flatten::FlatNode;
 use crate::pipeline::{Agent, Fidelity, History, ModelSettings, Permissions, Rule, ToolHooks};
-use crate::text::quoted;
 
 impl Builder<'_, '_> {
     pub(super) fn agent(&mut self, node: &FlatNode<'_>, prompt: Option<Arc<str>>, is_judge: bool) -> Agent {
@@ -37,8 +36,7 @@ impl Builder<'_, '_> {
 
     fn settings(&mut self, node: &FlatNode<'_>) -> ModelSettings {
         let (own, graph) = (&node.attributes, &self.flat.attributes);
-        let mut classes: Vec<_> = own.words(Key::Class).iter().map(|class| class.to_lowercase()).collect();
-        classes.extend(node.inherited_classes.iter().map(ToString::to_string));
+        let classes = node.classes();
         let shape =
             own.text(Key::Shape).map_or_else(|| "box".to_owned(), |shape| shape.trim().to_lowercase());
         let setting = |key| {
@@ -85,8 +83,7 @@ impl Builder<'_, '_> {
         let number = written.trim().parse().ok().filter(is_right);
         if number.is_none() {
             let span = node.attributes.span(key).unwrap_or(node.span);
-            let message = format!("`{}` cannot be {}", key.name(), quoted(&written));
-            self.findings.push(Rule::ATTRIBUTE_VALUE.at(span, message).fix(format!("use {wanted}")));
+            self.findings.push(Rule::ATTRIBUTE_VALUE.refusing(span, key.name(), &written, wanted));
         }
         number
     }

@@ -7,7 +7,6 @@ use super::Builder;
 use crate::pipeline::attribute::{Attributes, Key};
 use crate::pipeline::flatten::FlatNode;
 use crate::pipeline::{FanIn, FanOut, Join, Manager, OnError, Rule, join};
-use crate::text::quoted;
 
 const ACTIONS: [&str; 3] = ["observe", "steer", "wait"];
 const USUAL_STEERING: &str =
@@ -52,9 +51,9 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn manager(&mut self, own: &Attributes, prompt: Option<Arc<str>>) -> Manager {
-        let holder = |key| if own.span(key).is_some() { own } else { &self.flat.attributes };
+        let holder = |key| if own.has(key) { own } else { &self.flat.attributes };
         let (of_child, of_folder) = (holder(Key::Child), holder(Key::ChildWorkdir));
-        let file = of_child.text(Key::Child).zip(of_child.span(Key::Child));
+        let file = of_child.text_and_span(Key::Child);
         let folder = of_folder.text(Key::ChildWorkdir).and_then(|written| {
             let folder = join("", written.trim());
             if folder.is_none() {
@@ -88,8 +87,7 @@ impl Builder<'_, '_> {
     }
 
     fn refuse(&mut self, attributes: &Attributes, key: Key, written: &str, wanted: &str) {
-        let message = format!("`{}` cannot be {}", key.name(), quoted(written));
-        let finding = Rule::ATTRIBUTE_VALUE.at(attributes.span(key).unwrap_or_default(), message);
-        self.findings.push(finding.fix(format!("use {wanted}")));
+        let span = attributes.span(key).unwrap_or_default();
+        self.findings.push(Rule::ATTRIBUTE_VALUE.refusing(span, key.name(), written, wanted));
     }
 }

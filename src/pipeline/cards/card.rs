@@ -75,6 +75,7 @@ impl Card {
     pub fn read(file: &Item, terms: &Terms, findings: &mut Vec<Finding>) -> Option<Self> {
         let earlier = findings.len();
         let fields = &mut Fields::of(file, "card", FAULTS, findings)?;
+        let risk_markers = fields.spelling("risk_markers", "riskMarkers");
         let mut required = |name, example| fields.required_word(name, example).unwrap_or_default();
         let mut card = Self {
             id: required("id", "code-builder"),
@@ -92,14 +93,7 @@ impl Card {
             dependencies: fields.words("dependencies"),
             cannot: listed_terms(fields, "cannot", Category::DataType, terms),
             will_not: fields.words(fields.spelling("will_not", "willNot")),
-            risk_markers: {
-                listed_terms(
-                    fields,
-                    fields.spelling("risk_markers", "riskMarkers"),
-                    Category::RiskMarker,
-                    terms,
-                )
-            },
+            risk_markers: listed_terms(fields, risk_markers, Category::RiskMarker, terms),
             remarks: (["model", "agent", "skill", "notes"].into_iter())
                 .filter_map(|name| Some((name.to_owned(), fields.text(name)?.into())))
                 .collect(),

@@ -183,5 +183,10 @@ fn layered(mut defaults: Attributes, written: &Attributes) -> Attributes {
 fn stated<'a>(scope: Scope, span: Span, values: impl IntoIterator<Item = (Key, &'a str)>) -> Attributes {
     let text = |text: &'a str| Text { text: text.into(), span };
     let assignment = |(key, value): (Key, _)| Assignment { key: text(key.name()), value: text(value) };
-    Attributes::read(scope, &Vec::from_iter(values.into_iter().map(assignment)), &mut Default::default())
+    Attributes::read(
+        scope,
+        &Vec::from_iter(values.into_iter().map(assignment)),
+        false,
+        &mut Default::default(),
+    )
 }

@@ -30,7 +30,7 @@ pub fn resolve<'f>(
             named.insert(id);
             return None;
         };
-        if let Some((pinned, span)) = node.attributes.text(Key::Digest).zip(node.attributes.span(Key::Digest))
+        if let Some((pinned, span)) = node.attributes.text_and_span(Key::Digest)
             && !digest::starts_with(digest, &pinned)
         {
             let message = format!("{} is not the card whose digest {name} pins", quoted(&pin));
@@ -72,7 +72,7 @@ fn unresolved(node: &FlatNode<'_>, id: &str, version: &str, span: Span, folder: 
     let present = versions.take_while(|pin| pin.starts_with(&prefix)).last();
     let suggestion = present.map(|pin| format!("write `card=\"{pin}\"`"));
     let means_a_card =
-        node.attributes.span(Key::Card).is_some() || present.is_some() || !version.is_empty() && is_id(id);
+        node.attributes.has(Key::Card) || present.is_some() || !version.is_empty() && is_id(id);
     if !means_a_card {
         return Rule::MISSING_CARD.at(span, format!("{name} names no card")).fix("add `card=\"id@1.0.0\"`");
     }

@@ -101,15 +101,18 @@ impl<'a> Reader<'a> {
                 .at(span, format!("{} is ignored in a topology", quoted(&key.text)))
                 .fix("remove it: a node's card says what it does, and its edges say what it hears"),
             Key::Digest if is_blank => {
-                Rule::DIGEST_MISMATCH.at(span, "this digest is empty").fix("give its first digits, or remove it")
+                let finding = Rule::DIGEST_MISMATCH.at(span, "this digest is empty");
+                finding.fix("give its first digits, or remove it")
             }
-            Key::Condition if !is_blank && !is_portable_condition(&value.text) => Rule::PORTABLE_CONDITION
-                .at(span, "other runners cannot read this condition")
-                .fix("test `outcome`, `preferred_label` or `context.KEY` with `=` or `!=`, and join tests with `&&`"),
+            Key::Condition if !is_blank && !is_portable_condition(&value.text) => {
+                let fix = "test `outcome`, `preferred_label` or `context.KEY` with `=` or `!=`, \
+                           and join tests with `&&`";
+                Rule::PORTABLE_CONDITION.at(span, "other runners cannot read this condition").fix(fix)
+            }
             _ => {
- self.keys.insert(known.name());
- return;
-}
+                self.keys.insert(known.name());
+                return;
+            }
         };
         self.findings.push(finding);
     }

@@ -6,7 +6,7 @@ use std::fmt;
 use super::fields::{Faults, Fields, Word};
 use super::tree::Item;
 use crate::pipeline::{Finding, Rule, did_you_mean};
-use crate::text::quoted;
+use crate::text::{MOST_LISTED, listed, quoted};
 
 pub const PHASES: [&str; 5] = ["planning", "implementation", "testing", "debugging", "deployment"];
 
@@ -107,19 +107,17 @@ impl Terms {
             }
             None => Rule::UNKNOWN_TERM.at(*span, format!("there is no {wanted} {}", quoted(text))),
         };
-        let known = self.0.iter().filter(|(_, term)| term.category == wanted).map(|(id, _)| id);
-        let all = || Vec::from_iter(known.clone().take(20).map(|id| quoted(id))).join(", ");
-        Some(
-            finding.fix(did_you_mean(text, known.clone()).unwrap_or_else(|| format!("use one of {}", all()))),
-        )
+        let known = self.0.iter().filter(|(_, term)| term.category == wanted).map(|(id, _)| id.as_str());
+        let any = || format!("use one of {}", listed(known.clone(), MOST_LISTED));
+        Some(finding.fix(did_you_mean(text, known.clone()).unwrap_or_else(any)))
     }
 
     /// Adds the terms of an `extensions.yaml`.
     pub fn extend(&mut self, file: &Item, findings: &mut Vec<Finding>) {
         const FAULTS: Faults = Faults { missing: Rule::BAD_TERM, mistyped: Rule::BAD_TERM };
         let Some(mut fields) = Fields::of(file, "file of terms", FAULTS, findings) else { return };
-        let (listed, mut added) = (fields.list("terms"), Vec::new());
-        for item in listed {
+        let mut added = Vec::new();
+        for item in fields.list("terms") {
             added.extend(Fields::of(item, "term", FAULTS, fields.findings).and_then(|term| self.add(term)));
         }
         fields.findings.extend(added.iter().filter_map(|(id, broader)| self.misplaced(id, broader.as_ref())));

@@ -11,7 +11,7 @@ use crate::text::quoted;
 
 pub fn check(flat: &Flat<'_>, roles: &[Role], header: Span) -> Vec<Finding> {
     let mut findings = Vec::new();
-    if flat.attributes.span(Key::Version).is_none() {
+    if !flat.attributes.has(Key::Version) {
         let finding = Rule::ATTRIBUTE_VALUE.at(header, "the graph has an `entry`, and no `version`");
         findings.push(finding.fix("add `version=\"1\"`"));
     }
@@ -43,7 +43,7 @@ fn misplaced(node: &FlatNode<'_>, role: Role) -> impl Iterator<Item = Finding> {
 }
 
 fn incomplete(node: &FlatNode<'_>, role: Role) -> Option<Finding> {
-    let has = |key| node.attributes.span(key).is_some();
+    let has = |key| node.attributes.has(key);
     let (problem, fix) = match role {
         _ if node.id == Node::ENTRY => ("is an id that is kept for the way in", "rename it"),
         _ if has(Key::Prompt) && has(Key::PromptFile) => ("has both `prompt` and `prompt_file`", "keep one"),
@@ -93,8 +93,8 @@ fn shared_weights(flat: &Flat<'_>, roles: &[Role]) -> Vec<Finding> {
     let weight = |attributes: &Attributes| attributes.number(Key::Weight).unwrap_or(0.0) + 0.0;
     let is_tried = |edge: &&FlatEdge| {
         let has_bad_weight =
-            edge.attributes.span(Key::Weight).is_some() && edge.attributes.number(Key::Weight).is_none();
-        edge.attributes.span(Key::Condition).is_some() && roles[edge.from] != Role::Gate && !has_bad_weight
+            edge.attributes.has(Key::Weight) && edge.attributes.number(Key::Weight).is_none();
+        edge.attributes.has(Key::Condition) && roles[edge.from] != Role::Gate && !has_bad_weight
     };
     let mut seen = HashSet::new();
     (flat.edges.iter().filter(is_tried))

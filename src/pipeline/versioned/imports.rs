@@ -14,7 +14,7 @@ use crate::pipeline::flatten::{Flat, FlatEdge, too_many};
 use crate::pipeline::{
     Declared, Edge, Ending, Finding, Input, Kind, Node, NodeIndex, Pipeline, Rule, variables,
 };
-use crate::text::quoted;
+use crate::text::{MOST_LISTED, listed, quoted};
 
 pub fn expand(
     pipeline: &mut Pipeline,
@@ -29,7 +29,7 @@ pub fn expand(
     }
     for (index, placeholder) in flat.nodes.iter().enumerate() {
         let attributes = &placeholder.attributes;
-        let named = attributes.text(Key::Import).zip(attributes.span(Key::Import));
+        let named = attributes.text_and_span(Key::Import);
         let Some((path, span)) = named.filter(|_| matches!(pipeline.nodes[index].kind, Kind::Junction))
         else {
             continue;
@@ -191,7 +191,7 @@ fn leave(
             (terminal.kind, terminal.ending, terminal.edges) = (Kind::Junction, Ending::Success, edges);
         }
     }
-    let listed = Vec::from_iter(ids.iter().take(20).map(|id| quoted(id))).join(", ");
+    let listed = listed(ids.iter().map(String::as_str), MOST_LISTED);
     for (exit, _) in exits.iter().zip(is_used).filter(|(_, is_used)| !is_used) {
         let wanted = exit
             .name

@@ -23,7 +23,7 @@ pub fn role(node: &FlatNode<'_>, findings: &mut Vec<Finding>) -> Role {
     if node.custom.is_some() {
         return Role::Custom;
     }
-    let has = |key| node.attributes.span(key).is_some();
+    let has = |key| node.attributes.has(key);
     let drawn = node.attributes.text(Key::Shape).and_then(|shape| of_shape(&shape));
     let declared = (node.attributes.text(Key::Type).and_then(|name| of_type(&name)))
         .or(drawn.filter(|role| matches!(role, Role::Gate | Role::FanIn)));

@@ -4,7 +4,6 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::classes;
 use crate::dot::Span;
 use crate::pipeline::attribute::versioned::{PROFILE_PREFIX, name, turn_setting};
 use crate::pipeline::attribute::{Attributes, Key};
@@ -66,8 +65,10 @@ impl<'a> Layers<'a> {
             let Some(name) = attribute.strip_prefix(PROFILE_PREFIX) else { continue };
             let span = written.key.span.through(written.value.span);
             let fields = profile_fields(&written.value.text).unwrap_or_else(|why| {
-                let finding = Rule::ATTRIBUTE_VALUE.at(span, format!("in the profile {}, {why}", quoted(name)));
-                findings.push(finding.fix("give each of `harness`, `model`, `effort`, `connection` and `provider` at most once, as in `harness=codex effort=high`"));
+                let message = format!("in the profile {}, {why}", quoted(name));
+                let fix = "give each of `harness`, `model`, `effort`, `connection` and `provider` at most once, \
+                           as in `harness=codex effort=high`";
+                findings.push(Rule::ATTRIBUTE_VALUE.at(span, message).fix(fix));
                 HashMap::new()
             });
             profiles.insert(name.to_owned(), Profile { span, fields });
@@ -144,17 +145,17 @@ impl<'a> Layers<'a> {
 
     /// This graph and each that imports it, with the node as that graph knows it.
     fn outwards(&self, node: &FlatNode<'_>, role: Role) -> impl Iterator<Item = (&Layers<'_>, Subject)> {
-        let own = Subject { id: node.id.to_owned(), classes: classes(node), kind: role.noun() };
+        let own = Subject { id: node.id.to_owned(), classes: node.classes(), kind: role.noun() };
         std::iter::successors(Some((self, own)), |(layers, inner): &(&Layers<'_>, Subject)| {
             let Importer { layers, placeholder } = layers.importer?;
-            let (id, classes) = (format!("{}.{}", placeholder.id, inner.id), classes(placeholder));
+            let (id, classes) = (format!("{}.{}", placeholder.id, inner.id), placeholder.classes());
             Some((layers, Subject { id, classes: [&classes[..], &inner.classes].concat(), kind: inner.kind }))
         })
     }
 }
 
 fn selection(attributes: &Attributes) -> Option<(String, Span)> {
-    Some((attributes.text(Key::Profile)?.trim().to_lowercase(), attributes.span(Key::Profile)?))
+    attributes.text_and_span(Key::Profile).map(|(name, span)| (name.trim().to_lowercase(), span))
 }
 
 fn selections(flat: &Flat<'_>) -> impl Iterator<Item = (String, Span)> {

@@ -124,7 +124,8 @@ impl Turn<'_> {
                 quoted(value)
             );
             let span = self.node.attributes.span(key).unwrap_or(self.node.span);
-            let fix = "choose another harness, or set it under a harness's own name, such as `codex_effort` or `opencode_provider`";
+            let fix = "choose another harness, or set it under a harness's own name, \
+                       such as `codex_effort` or `opencode_provider`";
             self.refusals.push(Rule::ATTRIBUTE_VALUE.at(span, message).fix(fix));
         }
         self.origins.push(told(key, &setting));

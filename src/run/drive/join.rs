@@ -87,11 +87,13 @@ impl<H: Host> Driver<'_, H> {
             let paths = listed(paths.iter().map(String::as_str), MOST_NAMED);
             sections.push(format!("`{branch}` conflicts with the others in {paths}."));
         }
-        let choice = "add `\"best_id\": \"ID\"` to the JSON object that ends your reply";
-        sections.push(match plan.is_clean_merge() {
-            true => format!("Your folder holds the successful branches' changes together. To keep only one branch's, {choice}."),
-            false => format!("Your folder holds none of these changes, and only one branch's can be kept. To name it, {choice}."),
-        });
+        let choice = match plan.is_clean_merge() {
+            true => "the successful branches' changes together. To keep only one branch's",
+            false => "none of these changes, and only one branch's can be kept. To name it",
+        };
+        sections.push(format!(
+            "Your folder holds {choice}, add `\"best_id\": \"ID\"` to the JSON object that ends your reply."
+        ));
         Ok(Some(sections.join("\n\n")))
     }
 
