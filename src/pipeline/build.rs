@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::attribute::{Attributes, Key, versioned};
 use super::files::{Document, References};
 use super::flatten::{Flat, FlatEdge, FlatNode};
-use super::kind::{Role, roles};
+use super::role::{Role, roles};
 use super::stylesheet::{MODEL_SETTINGS, Stylesheet};
 use super::{
     Caps, Commit, Edge, Fidelity, Finding, Gate, Kind, Limits, Meaning, Node, NodeIndex, Outcome, Pipeline,

@@ -16,7 +16,7 @@ mod triggers;
 pub mod turn;
 pub mod variables;
 
-// Loading, which `load` leads: `flatten` the tree, reading each `attribute`; find each node's role;
+// Loading, which `load` leads: `flatten` the tree, reading each `attribute`; find each node's `role`;
 // `build` the model; then `compose` it with the graphs that it names.
 mod attribute;
 mod build;
@@ -24,8 +24,8 @@ mod compose;
 mod files;
 mod finding;
 mod flatten;
-mod kind;
 mod load;
+mod role;
 mod spelling;
 mod stylesheet;
 
@@ -57,12 +57,12 @@ pub use files::{Files, Sources, join};
 pub use finding::{Finding, Rule, Severity};
 pub use globs::Globs;
 pub use history::{Fidelity, History};
-pub use kind::is_built_in_type;
 pub use limits::{Caps, Limits};
 pub use load::{Loaded, load, load_checked};
 pub use model::{Agent, Commit, Gate, Kind, Node, NodeId, NodeIndex, Pipeline};
 pub use nesting::{Child, FanIn, FanOut, Join, Manager, OnError, WorktreeAction};
 pub use outcome::Outcome;
+pub use role::is_built_in_type;
 pub use schedule::Schedule;
 pub use spelling::did_you_mean;
 pub use tools::{Permissions, Tool, ToolHooks, Tools};

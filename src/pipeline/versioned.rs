@@ -3,9 +3,9 @@
 mod constraints;
 mod declarations;
 mod imports;
-mod kinds;
 mod layers;
 mod resolve;
+mod roles;
 #[cfg(test)]
 mod tests;
 
@@ -19,7 +19,7 @@ use super::attribute::{Attributes, Key};
 use super::build::build_as;
 use super::files::References;
 use super::flatten::Flat;
-use super::kind::Role;
+use super::role::Role;
 use super::{Edge, Ending, Fidelity, Finding, Input, Kind, Limits, Node, Pipeline, Rule, did_you_mean};
 use crate::dot::Span;
 use crate::text::quoted;
@@ -40,7 +40,7 @@ pub(super) fn build(
     findings: &mut Vec<Finding>,
 ) -> Pipeline {
     let (graph, is_imported) = (&flat.attributes, importer.is_some());
-    let roles = Vec::from_iter(flat.nodes.iter().map(|node| kinds::role(node, findings)));
+    let roles = Vec::from_iter(flat.nodes.iter().map(|node| roles::role(node, findings)));
     findings.extend(constraints::check(flat, &roles, header));
     let layers = Layers::read(flat, importer, findings);
     let mut pipeline = build_as(roles.clone(), flat, header, references, findings);

@@ -4,7 +4,7 @@ use super::table::{DEFINITIONS, Definition, Key, MEANINGS};
 use super::value::Type;
 use super::versioned::{ATTRIBUTES, PROFILE_PREFIX, Place};
 use crate::manual::{self, words};
-use crate::pipeline::kind::Role;
+use crate::pipeline::role::Role;
 
 /// The first attribute of each section, its title, and the page that explains it.
 const SECTIONS: [(Key, &str, &str); 10] = [

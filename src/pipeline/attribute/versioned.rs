@@ -3,8 +3,8 @@
 use super::table::Key;
 use super::value::Type;
 use crate::dot::{Scope, Span};
-use crate::pipeline::kind::Role;
-use crate::pipeline::kind::Role::{
+use crate::pipeline::role::Role;
+use crate::pipeline::role::Role::{
     Agent, Command, Commit, Exit, FanIn, FanOut, Gate, Import, Manager, Probe, Wait, Worktree,
 };
 use crate::pipeline::turn::{CLAUDE_EFFORTS, CODEX_EFFORTS, EFFORTS, HARNESSES};

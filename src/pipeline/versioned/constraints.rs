@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::dot::Span;
 use crate::pipeline::attribute::{Attributes, Key, versioned};
 use crate::pipeline::flatten::{Flat, FlatEdge, FlatNode};
-use crate::pipeline::kind::Role;
+use crate::pipeline::role::Role;
 use crate::pipeline::{Finding, Node, Rule};
 use crate::text::quoted;
 

@@ -8,7 +8,7 @@ use crate::dot::Span;
 use crate::pipeline::attribute::versioned::{PROFILE_PREFIX, name, turn_setting};
 use crate::pipeline::attribute::{Attributes, Key};
 use crate::pipeline::flatten::{Flat, FlatNode};
-use crate::pipeline::kind::{Role, of_shape, of_type};
+use crate::pipeline::role::{Role, of_shape, of_type};
 use crate::pipeline::stylesheet::Stylesheet;
 use crate::pipeline::{Finding, Rule, did_you_mean};
 use crate::text::quoted;

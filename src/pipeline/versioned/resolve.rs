@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::layers::{Layers, Setting};
 use crate::pipeline::attribute::{Key, versioned};
 use crate::pipeline::flatten::FlatNode;
-use crate::pipeline::kind::Role;
+use crate::pipeline::role::Role;
 use crate::pipeline::turn::{CLAUDE_EFFORTS, CODEX_EFFORTS, EFFORTS, HARNESSES, OPENCODE_EFFORTS};
 use crate::pipeline::{Finding, HarnessOptions, ModelSettings, Permissions, Rule};
 use crate::text::quoted;

@@ -26,7 +26,7 @@ impl<H: Host> Driver<'_, H> {
         self.host.observe(self.run, Event::Began(self.engine.node(id), &self.engine.state().tracks[id]));
         if self.runs_a_program(id) {
             self.show_merge(id)?;
-            if !self.workspaces.contains_key(&self.lane_in_view()) {
+            if !self.workspaces.contains_key(&self.in_view()) {
                 let order = Order::of(self.repo, self.run, self.settings, self.host.authorship().author);
                 self.spawn(id, async move { Finished::SetUp(order.fill().await.map(Box::new)) });
                 return Ok(());
@@ -124,11 +124,11 @@ impl<H: Host> Driver<'_, H> {
     }
 
     fn workspace(&mut self) -> Result<&mut Workspace> {
-        self.workspaces.get_mut(&self.lane_in_view()).ok_or_else(no_worktree)
+        self.workspaces.get_mut(&self.in_view()).ok_or_else(no_worktree)
     }
 
     fn stage(&mut self, id: TrackId) -> Result<Stage> {
-        let workspace = self.workspaces.get_mut(&self.lane_in_view()).ok_or_else(no_worktree)?;
+        let workspace = self.workspaces.get_mut(&self.in_view()).ok_or_else(no_worktree)?;
         let mut stage = workspace.stage(self.run, self.engine.node(id), &self.engine.state().tracks[id])?;
         let hear = self.settings.listener.clone();
         stage.shell.listener = hear.map(|hear| Arc::new(move |line: &str| hear(id, line)) as Listener);

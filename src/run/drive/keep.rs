@@ -18,7 +18,7 @@ const LONGEST_EXCERPT: usize = 4 << 10;
 impl<H: Host> Driver<'_, H> {
     /// Makes the state of the worktree in view, less whatever must be withheld, the work.
     pub(super) fn capture(&mut self, thoroughness: Thoroughness) -> Result<()> {
-        let Some(workspace) = self.workspaces.get_mut(&self.lane_in_view()) else { return Ok(()) };
+        let Some(workspace) = self.workspaces.get_mut(&self.in_view()) else { return Ok(()) };
         let Some(captured) = workspace.capture(thoroughness)? else { return Ok(()) };
         let guard = Guard { secrets: &self.settings.secrets, restrictions: self.host.restrictions() };
         let (work, withheld) = guard.screen(
@@ -39,7 +39,7 @@ impl<H: Host> Driver<'_, H> {
 
     /// Brings the worktree to the run's work. If its files are not those, the next step gets a new one.
     pub(super) fn align_worktree(&mut self) -> Result<()> {
-        if let Some(workspace) = self.workspaces.get_mut(&self.lane_in_view())
+        if let Some(workspace) = self.workspaces.get_mut(&self.in_view())
             && !workspace.worktree.follow(self.run.checkpoint.work)?
         {
             self.discard_worktree();
@@ -51,9 +51,7 @@ impl<H: Host> Driver<'_, H> {
         // A reviewer's words reach the next agent as feedback, not as a step's output.
         let is_gate = self.pipeline.node(&attempt.node).is_some_and(Node::is_gate);
         let excerpt = if is_gate { "" } else { tail(transcript.response.trim(), LONGEST_EXCERPT) }.to_owned();
-        if let Some(workspace) =
-            self.workspaces.get_mut(&self.lane_in_view()).filter(|_| attempt.restarts_loop)
-        {
+        if let Some(workspace) = self.workspaces.get_mut(&self.in_view()).filter(|_| attempt.restarts_loop) {
             workspace.threads = Threads::default();
         }
         let millis = took.as_millis().try_into().unwrap_or(u64::MAX);

@@ -13,7 +13,7 @@ impl<H: Host> Driver<'_, H> {
         self.run.summary.checkpoint.turn_to(self.engine.state().tracks[track].lane());
     }
 
-    pub(super) fn lane_in_view(&self) -> LaneId {
+    pub(super) fn in_view(&self) -> LaneId {
         self.run.checkpoint.lanes.in_view()
     }
 
@@ -31,7 +31,7 @@ impl<H: Host> Driver<'_, H> {
                 self.save(None)?;
             }
             self.run.summary.checkpoint.close_lane(self.repo, lane)?;
-            if self.is_idle(self.lane_in_view()) {
+            if self.is_idle(self.in_view()) {
                 self.switch_worktree()?;
             }
         }
@@ -60,7 +60,7 @@ impl<H: Host> Driver<'_, H> {
 
     /// Takes all that a lane's worktree holds, and removes it.
     pub(super) fn leave(&mut self, lane: LaneId) -> Result<()> {
-        let before = self.lane_in_view();
+        let before = self.in_view();
         self.run.summary.checkpoint.turn_to(lane);
         self.capture(Thoroughness::Everything)?;
         self.discard_worktree();
@@ -70,7 +70,7 @@ impl<H: Host> Driver<'_, H> {
 
     /// Removing a worktree takes as long as making one, and nothing need wait for it.
     pub(super) fn discard_worktree(&mut self) {
-        if let Some(workspace) = self.workspaces.remove(&self.lane_in_view()) {
+        if let Some(workspace) = self.workspaces.remove(&self.in_view()) {
             self.removals.spawn_blocking(|| drop(workspace));
         }
     }
@@ -82,7 +82,7 @@ impl<H: Host> Driver<'_, H> {
     }
 
     fn switch_worktree(&mut self) -> Result<()> {
-        let (lane, work) = (self.lane_in_view(), self.run.checkpoint.work);
+        let (lane, work) = (self.in_view(), self.run.checkpoint.work);
         if let Some(workspace) = self.workspaces.get_mut(&lane)
             && !workspace.switch(work)?
         {

@@ -19,7 +19,7 @@ impl<H: Host> Driver<'_, H> {
         self.turn_to(track);
         let (report, transcript) = match finished {
             Finished::SetUp(workspace) => {
-                self.workspaces.insert(self.lane_in_view(), *workspace?);
+                self.workspaces.insert(self.in_view(), *workspace?);
                 return self.start(track);
             }
             Finished::Step(report, transcript) if self.engine.is_wanted(track) => {
@@ -74,7 +74,7 @@ impl<H: Host> Driver<'_, H> {
             }
             _ => {}
         }
-        let is_due = self.lane_in_view() == MAIN && self.run.checkpoint.lanes.due_to_publish.contains(&MAIN);
+        let is_due = self.in_view() == MAIN && self.run.checkpoint.lanes.due_to_publish.contains(&MAIN);
         if is_due || node.is_exit() && node.ending == Ending::Success && track == MAIN {
             self.publish(track).await?;
             self.run.summary.checkpoint.lanes.due_to_publish.remove(&MAIN);

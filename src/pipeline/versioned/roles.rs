@@ -2,7 +2,7 @@
 
 use crate::pipeline::attribute::Key;
 use crate::pipeline::flatten::FlatNode;
-use crate::pipeline::kind::{Role, of_shape, of_type};
+use crate::pipeline::role::{Role, of_shape, of_type};
 use crate::pipeline::{Finding, Rule};
 use crate::text::quoted;
 
