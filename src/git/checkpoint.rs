@@ -73,13 +73,8 @@ impl Repo {
         Ok(anchors)
     }
 
-    pub fn write_checkpoint(
-        &self,
-        files: Sha,
-        own: &[(&str, Sha)],
-        parents: &[Sha],
-        message: &str,
-    ) -> Result<Sha> {
+    /// The tree of `files`, with `own` in the run's folder.
+    pub fn checkpoint_tree(&self, files: Sha, own: &[(&str, Sha)]) -> Result<Sha> {
         let tree = self.gix.find_tree(files.0)?;
         let mut editor = tree.edit()?;
         if let Some(home) = tree.find_entry(HOME).filter(|home| !home.mode().is_tree()) {
@@ -88,7 +83,7 @@ impl Repo {
         for (name, blob) in own {
             editor.upsert(format!("{RUN_FOLDER}/{name}"), EntryKind::Blob, blob.0)?;
         }
-        self.write_commit(Sha(editor.write()?.detach()), parents, message, &Authorship::of(Identity::bot()))
+        Ok(Sha(editor.write()?.detach()))
     }
 
     /// The blobs in a checkpoint's own folder, by name. Empty for any other commit.

@@ -6,11 +6,11 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::thread;
 
 use gix::ObjectId;
 use gix::diff::tree::recorder::Change;
 
+use super::spread::spread;
 use super::{Repo, Sha};
 use crate::error::{Attempt, Result};
 
@@ -66,14 +66,8 @@ impl Repo {
 }
 
 fn sync_each(paths: &[&Path]) -> io::Result<()> {
-    thread::scope(|scope| {
-        let shares = paths.chunks(paths.len().div_ceil(AT_ONCE).max(1));
-        let threads = shares.map(|share| {
-            thread::Builder::new().spawn_scoped(scope, || share.iter().try_for_each(|path| sync(path)))
-        });
-        let threads = threads.collect::<io::Result<Vec<_>>>()?;
-        threads.into_iter().try_for_each(|thread| thread.join().unwrap_or(Err(ErrorKind::Other.into())))
-    })
+    let worker = |paths: &mut dyn Iterator<Item = &&Path>| paths.map(|path| sync(path)).collect();
+    spread(paths.iter(), AT_ONCE.min(paths.len()), || worker).into_iter().collect::<io::Result<()>>()
 }
 
 fn sync(path: &Path) -> io::Result<()> {

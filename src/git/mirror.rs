@@ -34,7 +34,7 @@ impl Repo {
             "core.packedRefsTimeout=10000".to_owned(),
         ];
         let folder = std::path::absolute(folder).trying_to("find the mirror")?;
-        Ok(Self { gix: gix::open_opts(folder, gix::open::Options::isolated().config_overrides(own))? })
+        Ok(gix::open_opts(folder, gix::open::Options::isolated().config_overrides(own))?.into())
     }
 
     /// Repacks if packs or loose objects have piled up.

@@ -1,5 +1,6 @@
 //! Everything that touches a repository: through gix, and through `program` for what gix lacks.
 
+mod checkout;
 mod checkpoint;
 mod checkup;
 mod commit;
@@ -17,6 +18,7 @@ mod overlay;
 mod private;
 mod program;
 mod quarantine;
+mod recent;
 mod refs;
 mod remote;
 mod replay;
@@ -25,6 +27,7 @@ mod scan;
 mod scratch;
 mod screen;
 mod signing;
+mod spread;
 #[cfg(test)]
 pub mod testing;
 mod tree_files;

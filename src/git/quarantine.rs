@@ -25,7 +25,7 @@ impl Repo {
         let hash = gix.object_hash();
         let store = gix::odb::at(folder, hash).trying_to("open the run's objects")?;
         gix.objects = gix::odb::memory::Proxy::new(store, hash).with_write_passthrough();
-        Ok(Self { gix })
+        Ok(Self::from(gix).remembering())
     }
 
     /// Takes all that `work` needs out of quarantine.

@@ -8,6 +8,7 @@ use gix::ObjectId;
 use serde::{Deserialize, Serialize};
 
 use super::branch_ref;
+use super::recent::Recent;
 use crate::error::{Attempt, Error, Result};
 
 impl From<gix::Error> for Error {
@@ -47,9 +48,15 @@ impl TryFrom<String> for Sha {
     }
 }
 
-#[derive(Clone)]
 pub struct Repo {
     pub(super) gix: gix::Repository,
+    pub(super) recent: Option<Recent>,
+}
+
+impl From<gix::Repository> for Repo {
+    fn from(gix: gix::Repository) -> Self {
+        Self { gix, recent: None }
+    }
 }
 
 impl Repo {
@@ -67,7 +74,7 @@ impl Repo {
             return Err(Error::new("this repository keeps its refs in a reftable, which attractor cannot read")
                 .hint("convert it with `git refs migrate --ref-format=files`, or work in a clone made with `--ref-format=files`"));
         }
-        Ok(Self { gix: found })
+        Ok(found.into())
     }
 
     /// The top of the user's checkout.

@@ -31,7 +31,7 @@ impl Checkout {
         let folder = tempfile::tempdir().unwrap();
         bash(folder.path(), &format!("git init --template= -b main {init_flags}"));
         let gix = gix::open_opts(folder.path(), gix::open::Options::isolated()).unwrap();
-        Self { repo: Repo { gix }, folder }
+        Self { repo: gix.into(), folder }
     }
 
     #[track_caller]

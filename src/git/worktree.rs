@@ -1,31 +1,29 @@
 //! The folder in which a run's nodes work, and how its state gets into and out of git.
 
+mod index;
 mod swap;
 mod switch;
 
-use std::collections::HashSet;
-use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
+use std::{fs, panic, thread};
 
-use gix::bstr::{BStr, BString, ByteSlice};
-use gix::index::entry::{Flags, Stage, Stat};
+use gix::bstr::{BString, ByteSlice};
+use gix::index::entry::Stat;
 use gix::index::{File as IndexFile, State as Index};
 use gix::objs::Kind;
-use gix::progress::Discard;
 use gix::refs::transaction::{PreviousValue, RefEdit};
 use gix::worktree::add::Head;
-use gix::worktree::stack::state::attributes::Source;
 
+use super::checkout::Destination;
 use super::import::import;
 use super::refs::edit_ref;
 use super::scan::Scanner;
 use super::watch::{self, Watcher};
 use super::{Identity, Repo, Sha, Work, large, private};
 use crate::error::{Attempt, Error, Result};
-
-const FROZEN: Flags = Flags::SKIP_WORKTREE.union(Flags::ASSUME_VALID);
+use index::{Content, FROZEN, content, differences, index_of, staged_entries, stat, write_index};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Thoroughness {
@@ -81,29 +79,29 @@ impl Worktree {
         let bare = private::create(source, &folder.join("git"), work.head, identity)?;
         let private = bare.prepare_add_worktree(&root, branch, &never)?.persist()?;
 
-        // The source checks out, as it also stores: its filters and line endings apply both ways.
-        let mut files = source.gix.index_from_tree(&work.files.0)?;
-        let mut options = source.gix.checkout_options(Source::IdMapping)?;
-        options.destination_is_initially_empty = true;
-        options.fs = private.filesystem_options()?;
-        let objects = source.gix.objects.clone().into_arc().trying_to("share the object store")?;
-        gix::worktree::state::checkout(&mut files, &root, objects, &Discard, &Discard, &never, options)
-            .trying_to("check out the run's files")
-            .map_err(|error| match source.uses_lfs(work.files) {
+        let mut files = Index::from(source.gix.index_from_tree(&work.files.0)?);
+        source.check_out(&mut files, &private, &root, Destination::Empty).map_err(|error| {
+            match source.uses_lfs(work.files) {
                 Ok(true) => {
                     error.hint("check that git-lfs is installed, and can fetch the repository's objects")
                 }
                 _ => error,
-            })?;
+            }
+        })?;
         outlast_clock_tick(folder).trying_to("read the file system's clock")?;
 
-        let files = Index::from(files);
         let index =
             if work.staged == work.files { files.clone() } else { index_of(source, work.staged, &files)? };
-        let mut worktree = Self {
-            scanner: Scanner::new(source.gix.clone(), &root, files, watcher)?,
-            index: IndexFile::from_state(index, private.index_path()),
-            index_stat: None,
+        let mut index = IndexFile::from_state(index, private.index_path());
+        let (index_stat, scanner) = thread::scope(|scope| {
+            let writing = scope.spawn(|| write_index(&mut index));
+            let scanner = Scanner::new(source.clone().gix, &root, files, watcher);
+            (writing.join().unwrap_or_else(|why| panic::resume_unwind(why)), scanner)
+        });
+        let worktree = Self {
+            scanner: scanner?,
+            index,
+            index_stat: index_stat?,
             frozen: Vec::new(),
             git_folder: folder.join("git"),
             aside: folder.join("aside"),
@@ -119,7 +117,7 @@ impl Worktree {
             private,
             work,
         };
-        worktree.write_git_state()?;
+        worktree.write_merge_head()?;
         Ok(worktree)
     }
 
@@ -227,20 +225,18 @@ impl Worktree {
             self.private.index_path(),
         );
         self.work = work;
-        self.write_git_state()
+        self.write_index()?;
+        self.write_merge_head()
     }
 
     fn write_index(&mut self) -> Result<()> {
-        if self.is_spoilt {
-            return Ok(());
+        if !self.is_spoilt {
+            self.index_stat = write_index(&mut self.index)?;
         }
-        self.index.write(Default::default(), Default::default()).trying_to("write the worktree's index")?;
-        self.index_stat = stat(self.index.path());
         Ok(())
     }
 
-    fn write_git_state(&mut self) -> Result<()> {
-        self.write_index()?;
+    fn write_merge_head(&self) -> Result<()> {
         let merge_head = self.private.git_dir().join("MERGE_HEAD");
         match self.work.merging {
             Some(other) => fs::write(merge_head, format!("{other}\n")),
@@ -270,12 +266,12 @@ impl Worktree {
             return Err(Error::new("a step put a path in the worktree's index that is not in the worktree"));
         }
         let old = std::mem::replace(&mut self.index, new);
-        let (before, after) = (entries(&old), entries(&self.index));
+        let (removed, added) = differences(&old, &self.index);
         let mut staged = self.source.gix.edit_tree(self.work.staged.0)?;
-        for (path, _) in before.difference(&after) {
+        for (path, _) in &removed {
             staged.remove(*path)?;
         }
-        for (path, content) in after.difference(&before) {
+        for (path, content) in &added {
             let Some((kind, mut id)) = *content else { continue };
             if kind != gix::objs::tree::EntryKind::Commit {
                 if !self.source.gix.has_object(id)
@@ -288,50 +284,11 @@ impl Worktree {
             staged.upsert(*path, kind, id)?;
         }
         self.work.staged = Sha(staged.write()?.detach());
-        let is_frozen =
-            |path| self.index.entry_by_path(path).is_some_and(|entry| entry.flags.intersects(FROZEN));
-        let frozen = after.iter().filter(|(path, _)| is_frozen(path));
-        let frozen = frozen.map(|(path, content)| ((*path).to_owned(), *content)).collect();
+        let frozen = staged_entries(&self.index).filter(|entry| entry.flags.intersects(FROZEN));
+        let frozen = frozen.map(|entry| (entry.path(&self.index).to_owned(), content(entry))).collect();
         let were_frozen = std::mem::replace(&mut self.frozen, frozen).into_iter().map(|(path, _)| path);
-        Ok(before
-            .symmetric_difference(&after)
-            .map(|(path, _)| (*path).to_owned())
-            .chain(were_frozen)
-            .collect())
+        Ok(removed.iter().chain(&added).map(|(path, _)| (*path).to_owned()).chain(were_frozen).collect())
     }
-}
-
-type Content = Option<(gix::objs::tree::EntryKind, gix::ObjectId)>;
-
-/// Each path with what is staged for it: nothing for `git add -N`, and our side of a conflict.
-fn entries(index: &Index) -> HashSet<(&BStr, Content)> {
-    let ours =
-        index.entries().iter().filter(|entry| matches!(entry.stage(), Stage::Unconflicted | Stage::Ours));
-    ours.map(|entry| {
-        let mode = entry.mode.to_tree_entry_mode().filter(|_| !entry.flags.contains(Flags::INTENT_TO_ADD));
-        (entry.path(index), mode.map(|mode| (mode.kind(), entry.id)))
-    })
-    .collect()
-}
-
-/// An index of `tree`, with the stats that `known` has for the same contents, so git need not reread them.
-fn index_of(source: &Repo, tree: Sha, known: &Index) -> Result<Index> {
-    let mut index = Index::from(source.gix.index_from_tree(&tree.0)?);
-    for (entry, path) in index.entries_mut_with_paths() {
-        if let Some(same) =
-            known.entry_by_path(path).filter(|same| same.id == entry.id && same.mode == entry.mode)
-        {
-            entry.stat = same.stat;
-            if same.flags.intersects(FROZEN) {
-                entry.flags |= same.flags & (FROZEN | Flags::EXTENDED);
-            }
-        }
-    }
-    Ok(index)
-}
-
-fn stat(path: &Path) -> Option<Stat> {
-    Stat::from_fs(&gix::index::fs::Metadata::from_path_no_follow(path).ok()?).ok()
 }
 
 /// Waits until the file system's clock has moved on. After that, no write can leave a
@@ -344,7 +301,7 @@ fn outlast_clock_tick(folder: &Path) -> std::io::Result<()> {
     };
     let start = now()?;
     while now()? == start {
-        std::thread::sleep(std::time::Duration::from_millis(1));
+        thread::sleep(std::time::Duration::from_millis(1));
     }
     Ok(())
 }

@@ -56,7 +56,7 @@ pub struct Settings {
 ///
 /// Trouble outside the pipeline, such as a refused push, holds the run at its last checkpoint.
 pub async fn drive(repo: &Repo, run: &mut Run, host: &impl Host, settings: &Settings) -> Result<()> {
-    let valid = Arc::clone(&run.valid);
+    let (repo, valid) = (&repo.clone().remembering(), Arc::clone(&run.valid));
     let mut engine = run.engine(valid.pipeline())?;
     engine.resume(Timestamp::now());
     let mut driver = Driver {

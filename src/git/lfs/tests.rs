@@ -9,7 +9,7 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 
 use crate::git::testing::{Checkout, bash};
-use crate::git::{Identity, Remote, Repo, Thoroughness, Update, Worktree};
+use crate::git::{Authorship, Identity, Remote, Repo, Thoroughness, Update, Worktree};
 
 /// The LFS half of a forge: the batch API, and a store that must never see the token.
 #[derive(Clone)]
@@ -93,7 +93,9 @@ async fn a_mirror_shows_contents_stores_pointers_and_uploads_before_it_pushes() 
     );
     assert_eq!(seen, "old\nold");
     let work = worktree.capture(Thoroughness::Changes).unwrap();
-    let tip = mirror.write_checkpoint(work.files, &[], &[work.head], "checkpoint").unwrap();
+    let tip = mirror
+        .write_commit(work.files, &[work.head], "checkpoint", &Authorship::of(Identity::bot()))
+        .unwrap();
     assert!(bash(folder.path(), &format!("git -C mirror show {tip}:a.bin")).starts_with("version "));
 
     server.objects.lock().unwrap().clear();

@@ -2,16 +2,14 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::sync::atomic::AtomicBool;
 
 use gix::index::entry::Flags;
-use gix::progress::Discard;
-use gix::worktree::stack::state::attributes::Source;
 
 use super::swap::vacate;
 use super::{Thoroughness, Worktree};
 use crate::error::{Attempt, Result};
 use crate::git::Work;
+use crate::git::checkout::Destination;
 
 impl Worktree {
     /// Writes only the files that differ. After `false`, the worktree is of no further use.
@@ -33,15 +31,7 @@ impl Worktree {
         for (entry, path) in files.entries_mut_with_paths() {
             entry.flags.set(Flags::SKIP_WORKTREE, !changed.contains::<[u8]>(path));
         }
-        let mut options = self.source.gix.checkout_options(Source::IdMapping)?;
-        options.fs = self.private.filesystem_options()?;
-        let objects = self.source.gix.objects.clone().into_arc().trying_to("share the object store")?;
-        let never = AtomicBool::new(false);
-        if gix::worktree::state::checkout(
-            &mut files, &self.root, objects, &Discard, &Discard, &never, options,
-        )
-        .is_err()
-        {
+        if self.source.check_out(&mut files, &self.private, &self.root, Destination::Occupied).is_err() {
             return Ok(false);
         }
         self.advance(work)?;

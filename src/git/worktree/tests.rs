@@ -65,9 +65,8 @@ impl Fixture {
             "set -e; mkdir run; git init --template= source; cd source; mkdir -p d/e; printf '*.log\\nout/\\n' >.gitignore
              for file in a b.log d/a d/c.txt d/e/a; do echo $file >$file; done; git add -Af; git commit -m first",
         );
-        let source = Repo {
-            gix: gix::open_opts(folder.path().join("source"), gix::open::Options::isolated()).unwrap(),
-        };
+        let source = gix::open_opts(folder.path().join("source"), gix::open::Options::isolated()).unwrap();
+        let source = Repo::from(source).remembering();
         let work = source.work_at(source.head().unwrap()).unwrap();
         let worktree =
             Worktree::watched_by(watcher, &source, &folder.path().join("run"), work, &Identity::bot());
@@ -205,4 +204,14 @@ fn changes_after_the_watchers_queue_overflows_are_captured() {
     fixture.flood();
     fixture.step("echo unseen >d/c.txt; rm d/e/a; mkdir new; echo unseen >new/a");
     fixture.step("echo seen >new/a");
+}
+
+#[test]
+fn changes_that_threads_share_are_what_git_would_add() {
+    let mut fixture = Fixture::new(watch::watcher());
+    fixture.step(
+        r"echo '*.crlf text' >.gitattributes; mkdir -p wide/{1..40}/in; echo kept >wide/7/.gitignore
+          for d in wide/*; do echo $d | tee $d/a $d/kept $d/in/b.log; printf 'x\r\n' >$d/in/c.crlf; done",
+    );
+    fixture.step("git add wide/1*; rm -r wide/2?; chmod +x wide/3?/a; echo '!*.log' >wide/.gitignore");
 }

@@ -63,19 +63,16 @@ impl Run {
         }
         let files: Vec<_> = draft.blobs.iter().map(|(name, blob)| (name.as_str(), *blob)).collect();
         let parents = self.parents(repo)?;
-        let commit = repo.write_checkpoint(self.checkpoint.work.files, &files, &parents, &message)?;
-        self.summary.tip = match &self.protection {
-            Protection::None => commit,
-            Protection::Sealed(seal) => {
-                let tree = repo.tree_of(commit)?;
-                let message = seal.key.sign(tree, &parents, &message);
-                repo.write_commit(tree, &parents, &message, &Authorship::of(Identity::bot()))?
-            }
+        let tree = repo.checkpoint_tree(self.checkpoint.work.files, &files)?;
+        let message = match &self.protection {
+            Protection::None => message,
+            Protection::Sealed(seal) => seal.key.sign(tree, &parents, &message),
             Protection::Unchecked { .. } => {
                 return Err(Error::new("the run is sealed, and cannot go on without its state key")
                     .hint("set ATTRACTOR_STATE_KEY to the key that it was started with"));
             }
         };
+        self.summary.tip = repo.write_commit(tree, &parents, &message, &Authorship::of(Identity::bot()))?;
         self.saved = self.checkpoint.clone();
         self.steps.extend(finished.map(|step| (step, self.summary.tip)));
         Ok(())
