@@ -33,6 +33,7 @@ impl Arguments {
 const EXIT_CODES: &str = "Exit codes: 0 succeeded or valid; 1 failed, cancelled or invalid; 2 wrong usage or set-up; 3 waiting or held.";
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Check pipelines without running them
     Validate(Validate),

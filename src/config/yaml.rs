@@ -54,6 +54,10 @@ pub fn entries(source: &str) -> Result<Vec<(Scalar, Value)>, Finding> {
 /// To YAML these are letters: `“docs”` would name a folder with quotes in its name.
 fn pasted_character(source: &str) -> Option<Finding> {
     static OUTSIDE_COMMENTS: Pattern = Pattern::new(|| pattern(r"(?m)^[^#\n]*?([\u{a0}“”‘])"));
+    // To compile the pattern takes a sixth of a small `validate`.
+    if source.is_ascii() {
+        return None;
+    }
     let found = OUTSIDE_COMMENTS.captures(source)?.get(1)?;
     let (what, plain) = if found.as_str() == "\u{a0}" {
         ("no-break space", "a plain space")

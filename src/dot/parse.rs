@@ -15,6 +15,7 @@ use crate::text::grouped;
 struct Grammar;
 
 type Pair<'s> = pest::iterators::Pair<'s, Rule>;
+type Pairs<'s> = pest::iterators::Pairs<'s, Rule>;
 type Result<T> = std::result::Result<T, SyntaxError>;
 
 pub fn parse(source: &str) -> Result<Graph<'_>> {
@@ -54,7 +55,7 @@ pub fn parse(source: &str) -> Result<Graph<'_>> {
 /// Parsing takes some hundred bytes for each of these, so a file with millions is refused unread.
 fn check_size(source: &str) -> Result<()> {
     for (sign, things) in [("->", "edges"), ("{", "opening braces")] {
-        if let Some((at, _)) = source.match_indices(sign).nth(MAX_EDGES) {
+        if let Some(at) = memchr::memmem::find_iter(source.as_bytes(), sign).nth(MAX_EDGES) {
             let message = format!("the graph has more than {} {things}", grouped(MAX_EDGES));
             return Err(SyntaxError::new(
                 Span::new(at, at + sign.len()),
@@ -106,21 +107,21 @@ impl Builder {
     }
 
     fn body<'s>(&mut self, body: Pair<'s>) -> Result<Vec<Statement<'s>>> {
-        let mut statements = Vec::new();
-        for pair in body.into_inner() {
-            statements.push(match pair.as_rule() {
-                Rule::assignment => Statement::Defaults(Scope::Graph, vec![self.assignment(pair)]),
-                Rule::defaults | Rule::chain => self.statement(pair)?,
-                _ => continue,
-            });
-        }
-        Ok(statements)
+        let statements = body.into_inner().filter(|pair| pair.as_rule() == Rule::statement);
+        statements.map(|pair| self.statement(pair)).collect()
     }
 
     fn statement<'s>(&mut self, statement: Pair<'s>) -> Result<Statement<'s>> {
-        let (mut scope, mut endpoints, mut assignments, mut lists) = (None, Vec::new(), Vec::new(), 0);
-        let mut extends_list = false;
-        for pair in statement.into_inner() {
+        let parts = statement.into_inner();
+        if parts.clone().map(|pair| pair.as_rule()).filter(|rule| *rule != Rule::comment).nth(1)
+            == Some(Rule::equals)
+        {
+            return Ok(Statement::Defaults(Scope::Graph, self.assignments(parts)));
+        }
+        // A vector's least room, for four, would be most of the tree's memory.
+        let mut endpoints = Vec::with_capacity(parts.len().div_ceil(2));
+        let (mut scope, mut assignments, mut lists, mut extends_list) = (None, Vec::new(), 0, false);
+        for pair in parts {
             match pair.as_rule() {
                 Rule::scope => {
                     self.keyword(&pair);
@@ -141,9 +142,10 @@ impl Builder {
                     lists += 1;
                     if lists > 1 {
                         self.note(Form::ChainedLists, span(&pair));
+                        assignments.extend(self.assignments(pair.into_inner()));
+                    } else {
+                        assignments = self.assignments(pair.into_inner());
                     }
-                    let listed = pair.into_inner().filter(|pair| pair.as_rule() == Rule::assignment);
-                    assignments.extend(listed.map(|pair| self.assignment(pair)));
                 }
                 Rule::port => self.note(Form::Port, span(&pair)),
                 Rule::subgraph => endpoints.push(self.subgraph(pair)?),
@@ -187,12 +189,13 @@ impl Builder {
         Ok(Endpoint::Subgraph(statements, whole, name))
     }
 
-    fn assignment<'s>(&mut self, assignment: Pair<'s>) -> Assignment<'s> {
-        let mut sides = assignment
-            .into_inner()
-            .filter(|pair| !matches!(pair.as_rule(), Rule::equals | Rule::comment))
-            .map(|pair| self.text(pair));
-        Assignment { key: sides.next().unwrap_or_default(), value: sides.next().unwrap_or_default() }
+    fn assignments<'s>(&mut self, parts: Pairs<'s>) -> Vec<Assignment<'s>> {
+        let mut assignments = Vec::with_capacity(parts.len() / 2);
+        let mut sides = parts.filter(|pair| !matches!(pair.as_rule(), Rule::equals | Rule::comment));
+        while let Some((key, value)) = sides.next().zip(sides.next()) {
+            assignments.push(Assignment { key: self.text(key), value: self.text(value) });
+        }
+        assignments
     }
 
     fn id<'s>(&mut self, pair: Pair<'s>) -> Text<'s> {
@@ -208,6 +211,7 @@ impl Builder {
     fn text<'s>(&mut self, pair: Pair<'s>) -> Text<'s> {
         let (written, span) = (pair.as_str(), span(&pair));
         let text = match pair.as_rule() {
+            Rule::string => unescape(inside(written)),
             Rule::strings if pair.clone().into_inner().len() == 1 => unescape(inside(written)),
             Rule::strings => {
                 self.note(Form::JoinedStrings, span);

@@ -37,7 +37,7 @@ impl SyntaxError {
         let (wanted, usual_fix) = expectation(expected);
         let shown = if found.is_empty() { "the end of the file".into() } else { quoted(found) };
         let mismatch = format!("expected {wanted}, found {shown}");
-        let takes_text = expected.contains(&Rule::string);
+        let takes_text = expected.contains(&Rule::string) && !expected.contains(&Rule::close_bracket);
         let error = match found {
             "\"" if takes_text => Self::new(span, "this string is never closed", "end it with `\"`"),
             "/" if rest.starts_with("/*") => {

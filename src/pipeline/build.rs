@@ -59,7 +59,10 @@ impl Builder<'_, '_> {
         let mut nodes: Vec<_> =
             flat.nodes.iter().zip(roles).map(|(node, role)| self.node(node, role)).collect();
         for flat_edge in &flat.edges {
-            nodes[flat_edge.from].edges.push(edge(flat_edge));
+            let edges = &mut nodes[flat_edge.from].edges;
+            // Most nodes have one edge or two, and a vector would begin with room for four.
+            edges.reserve_exact(usize::from(edges.len() < 2));
+            edges.push(edge(flat_edge));
         }
         self.excuse_variables(&nodes);
         self.excuse_goals_at_exits(&nodes);

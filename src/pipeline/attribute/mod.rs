@@ -51,7 +51,7 @@ impl Attributes {
         reader: &mut Reader,
     ) -> Self {
         let Reader { findings, conditions } = reader;
-        let mut attributes = Self::default();
+        let mut attributes = Self(Vec::with_capacity(assignments.len()));
         for Assignment { key: name, value } in assignments {
             let definition = if is_versioned { versioned::definition } else { table::definition };
             let Some((key, kind)) = definition(scope, &name.text) else {
@@ -76,6 +76,7 @@ impl Attributes {
     }
 
     pub fn overlay(&mut self, newer: &Self) {
+        self.0.reserve_exact(newer.0.len());
         for (key, value, span) in &newer.0 {
             self.set(*key, value.clone(), *span);
         }
