@@ -3,13 +3,15 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::SystemTime;
+use std::time::{Instant, SystemTime};
 use std::{env, fs};
 
 use tempfile::TempDir;
 
 /// Shell that records the time, outside any worktree, without starting a process.
 pub const STAMP: &str = r#"echo $EPOCHREALTIME >> "$STAMPS""#;
+
+const WAITING: i32 = 3;
 
 /// Housekeeping is off so that git is not charged for it.
 const GIT_CONFIG: &str = "\
@@ -46,12 +48,12 @@ impl Lab {
     }
 
     pub fn attractor(&self, folder: &Path) -> Command {
-        self.command(env!("CARGO_BIN_EXE_attractor"), folder)
+        self.command(&binary(), folder)
     }
 
     pub fn attractor_in_a_gibibyte(&self, folder: &Path) -> Command {
         let mut bash = self.command("bash", folder);
-        bash.args(["-c", r#"ulimit -v 1048576; exec "$0" "$@""#, env!("CARGO_BIN_EXE_attractor")]);
+        bash.args(["-c", r#"ulimit -v 1048576; exec "$0" "$@""#, &binary()]);
         bash
     }
 
@@ -74,11 +76,16 @@ impl Lab {
         stamps
     }
 
+    /// As [`STAMP`], for a command that does not get the lab's environment.
+    pub fn stamp_anywhere(&self) -> String {
+        STAMP.replace("$STAMPS", &self.stamps().to_string_lossy())
+    }
+
     fn stamps(&self) -> PathBuf {
         self.root().join("stamps")
     }
 
-    fn command(&self, program: &str, folder: &Path) -> Command {
+    pub fn command(&self, program: &str, folder: &Path) -> Command {
         let mut command = Command::new(program);
         command
             .current_dir(folder)
@@ -96,10 +103,29 @@ impl Lab {
 
 /// Runs a command that must succeed, and returns its trimmed standard output.
 pub fn output(command: &mut Command) -> String {
+    output_of(command, &[0])
+}
+
+fn output_of(command: &mut Command, codes: &[i32]) -> String {
     let output = command.output().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
     let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-    assert!(output.status.success(), "{command:?} ended with {}:\n{stdout}{stderr}", output.status);
+    assert!(
+        output.status.code().is_some_and(|code| codes.contains(&code)),
+        "{command:?} ended with {}:\n{stdout}{stderr}",
+        output.status
+    );
     stdout.trim().to_owned()
+}
+
+/// The seconds that a command takes, and its output. A run that waits is no failure here.
+pub fn timed(command: &mut Command) -> (f64, String) {
+    let launched = Instant::now();
+    let text = output_of(command, &[0, WAITING]);
+    (launched.elapsed().as_secs_f64(), text)
+}
+
+fn binary() -> String {
+    env::var("ATTRACTOR_BINARY").unwrap_or_else(|_| env!("CARGO_BIN_EXE_attractor").into())
 }
 
 /// Seconds on the wall clock, the only one that bash can read too.

@@ -1,11 +1,9 @@
 //! What parallel branches cost: in time beside one branch, and each by itself on a large repository.
 
-use serde_json::Value;
-
-use crate::Scale;
 use crate::lab::{Lab, interleave, now, output};
 use crate::repository::Repository;
 use crate::table::{self, count, median, ratio, time};
+use crate::{Scale, chain};
 
 const MANY: usize = 8;
 
@@ -33,7 +31,8 @@ pub fn measure(lab: &Lab, scale: &Scale) {
             now() - began
         };
         let idle = |branches| fan_out(&repository, branches, "true");
-        let [one, many, git] = interleave(scale.rounds, [&|| idle(1), &|| idle(MANY), &with_git]).map(median);
+        let [one, many, git] =
+            interleave(scale.long_rounds, [&|| idle(1), &|| idle(MANY), &with_git]).map(median);
         let each = (many - one) / (MANY - 1) as f64;
         [count(files), time(each), time(git), ratio(each, git)]
     });
@@ -46,26 +45,16 @@ pub fn measure(lab: &Lab, scale: &Scale) {
 
 /// The seconds that a whole run takes.
 fn fan_out(repository: &Repository, branches: usize, script: &str) -> f64 {
-    let branch = |n| {
-        format!(
-            "b{n} [shape=parallelogram, tool_command=\"{script}; echo {n} >b{n}\"] split -> b{n} -> join\n"
-        )
-    };
-    let pipeline = format!(
-        "digraph {{ start [shape=Mdiamond] exit [shape=Msquare] split [shape=component, max_parallel={MANY}]\n\
-         join [shape=tripleoctagon] start -> split join -> exit\n{}}}",
-        (0..branches).map(branch).collect::<String>()
+    let branch =
+        |n| format!("b{n} {} split -> b{n} -> join\n", chain::command(&format!("{script}; echo {n} >b{n}")));
+    let ran = chain::run_graph(
+        repository,
+        &format!(
+            "split [shape=component, max_parallel={MANY}] join [shape=tripleoctagon] start -> split join -> done\n{}",
+            (0..branches).map(branch).collect::<String>()
+        ),
     );
-    let mut command = repository.lab.attractor(&repository.path);
-    command.args(["run", "--json"]).arg(repository.lab.write("fan-out.dot", &pipeline));
-
-    let began = now();
-    let report = output(&mut command);
-    let took = now() - began;
-
-    let report: Value = serde_json::from_str(&report).expect("a JSON report");
-    let run = report["run_ref"].as_str().expect("the run's branch");
-    let merged = output(repository.git().args(["diff", "--name-only", "main", run, "--", "b*"]));
+    let merged = output(repository.git().args(["diff", "--name-only", "main", &ran.run_ref, "--", "b*"]));
     assert_eq!(merged.lines().count(), branches, "the merge lacks a branch's file");
-    took
+    ran.exited - ran.launched
 }

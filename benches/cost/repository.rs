@@ -1,8 +1,9 @@
 //! Generated repositories: one commit, in one pack, checked out and clean.
 
+use std::ffi::OsStr;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{ChildStdin, Command, Stdio};
 use std::thread;
 use std::time::Duration;
 
@@ -23,14 +24,33 @@ impl<'a> Repository<'a> {
     pub fn generate(lab: &'a Lab, files: usize) -> Self {
         let repository = Self { lab, path: lab.root().join("repository"), files };
         output(lab.git(lab.root()).args(["init", "-q", "-b", "main"]).arg(&repository.path));
-        let mut import =
-            repository.git().args(["fast-import", "--quiet"]).stdin(Stdio::piped()).spawn().expect("git");
-        let stream = BufWriter::new(import.stdin.take().expect("a pipe"));
-        write_commit(stream, files).expect("git fast-import to read its input");
-        assert!(import.wait().expect("git to end").success(), "git fast-import failed");
+        repository.import(|stream| write_commit(stream, files));
         output(repository.git().args(["reset", "-q", "--hard"]));
         settle(repository.git());
         repository
+    }
+
+    /// Adds commits that each change one file, and tags every tenth.
+    pub fn deepened(self, commits: usize) -> Self {
+        self.import(|stream| write_history(stream, commits));
+        output(self.git().args(["pack-refs", "--all"]));
+        output(self.git().args(["reset", "-q", "--hard"]));
+        self
+    }
+
+    pub fn clone_of(lab: &'a Lab, source: &OsStr) -> Self {
+        let path = lab.root().join("repository");
+        output(lab.git(lab.root()).args(["clone", "-q"]).arg(source).arg(&path));
+        settle(lab.git(&path));
+        Self { lab, files: output(lab.git(&path).arg("ls-files")).lines().count(), path }
+    }
+
+    fn import(&self, write: impl FnOnce(BufWriter<ChildStdin>) -> io::Result<()>) {
+        let mut import =
+            self.git().args(["fast-import", "--quiet"]).stdin(Stdio::piped()).spawn().expect("git");
+        write(BufWriter::new(import.stdin.take().expect("a pipe")))
+            .expect("git fast-import to read its input");
+        assert!(import.wait().expect("git to end").success(), "git fast-import failed");
     }
 
     pub fn git(&self) -> Command {
@@ -81,6 +101,24 @@ fn write_commit(mut stream: impl Write, files: usize) -> io::Result<()> {
     for (path, text) in sample::files(files) {
         writeln!(stream, "M 100644 inline {path}")?;
         writeln!(stream, "data {}\n{text}", text.len())?;
+    }
+    stream.flush()
+}
+
+fn write_history(mut stream: impl Write, commits: usize) -> io::Result<()> {
+    for number in 1..=commits {
+        let (date, text) = (1_700_000_000 + number, number.to_string());
+        writeln!(
+            stream,
+            "commit refs/heads/main\ncommitter bench <bench@example.invalid> {date} +0000\ndata 4\nmore"
+        )?;
+        if number == 1 {
+            writeln!(stream, "from refs/heads/main^0")?;
+        }
+        writeln!(stream, "M 100644 inline {EDITED_FILE}\ndata {}\n{text}", text.len())?;
+        if number % 10 == 0 {
+            writeln!(stream, "reset refs/tags/v{number}\nfrom refs/heads/main")?;
+        }
     }
     stream.flush()
 }

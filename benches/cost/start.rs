@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use crate::Scale;
-use crate::chain::{self, Span};
+use crate::chain;
 use crate::lab::{Lab, STAMP, interleave, now};
 use crate::repository::{EDITED_FILE, Repository};
 use crate::table::{self, count, median, ratio, time};
@@ -26,7 +26,10 @@ pub fn measure(lab: &Lab, scale: &Scale) {
         let [ours, git, parallel_git] = interleave(
             scale.rounds,
             [
-                &|| ends(&repository, &chain::run(&repository, &script, 1)),
+                &|| {
+                    let ran = chain::run(&repository, &script, 1);
+                    ends(&repository, ran.launched, ran.exited)
+                },
                 &|| with_git(&repository, &script, &[]),
                 &|| with_git(&repository, &script, &["-c", "checkout.workers=0"]),
             ],
@@ -61,14 +64,14 @@ fn with_git(repository: &Repository, script: &str, options: &[&str]) -> Ends {
     let worktree = repository.add_worktree(options);
     repository.lab.bash(&worktree, script);
     repository.remove_worktree();
-    ends(repository, &Span { launched, exited: now() })
+    ends(repository, launched, now())
 }
 
-fn ends(repository: &Repository, span: &Span) -> Ends {
+fn ends(repository: &Repository, launched: f64, exited: f64) -> Ends {
     let stamps = repository.lab.take_stamps(2);
     let seen = fs::read_to_string(repository.lab.root().join("seen")).expect("the command's notes");
     let (worktree, files) = seen.split_once('\n').expect("a folder and a count");
     assert_eq!(files.trim(), repository.files.to_string(), "the checkout was not whole");
     assert!(!Path::new(worktree).exists(), "the worktree outlived the run");
-    Ends { start: stamps[0] - span.launched, finish: span.exited - stamps[1] }
+    Ends { start: stamps[0] - launched, finish: exited - stamps[1] }
 }

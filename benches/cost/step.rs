@@ -9,9 +9,6 @@ use crate::sample::LINES;
 use crate::table::{self, count, median, ratio, time};
 use crate::{Scale, chain};
 
-/// Enough for each side to go first once. A round is mostly git's thousand commits.
-const MOST_LONG_ROUNDS: usize = 3;
-
 /// The seconds from each step's start to the next one's, in one run.
 type Gaps = Vec<f64>;
 
@@ -30,7 +27,7 @@ pub fn measure(lab: &Lab, scale: &Scale) {
 /// Shows whether a step costs more for the steps before it.
 pub fn long(lab: &Lab, scale: &Scale) {
     let [files, _] = scale.files;
-    let rounds = scale.rounds.min(MOST_LONG_ROUNDS);
+    let rounds = scale.long_rounds;
     let sides = compare(&Repository::generate(lab, files), rounds, scale.long_chain);
     // The last step has no next one to end its gap.
     let gaps = scale.long_chain - 1;

@@ -1,13 +1,13 @@
 //! How long `attractor validate` takes, from launch to exit, as a pipeline grows.
 
+use std::env;
 use std::path::Path;
 use std::process::Command;
-use std::time::Instant;
 
 use serde_json::{Value, json};
 
 use crate::Scale;
-use crate::lab::{Lab, interleave, output};
+use crate::lab::{Lab, interleave, output, timed};
 use crate::table::{self, count, median, ratio, time};
 
 const NODES_IN_PART: usize = 4;
@@ -50,6 +50,27 @@ pub fn measure(lab: &Lab, scale: &Scale) {
         ["Nodes", "Bytes", "`attractor validate`", "Ratio to start-up", "Each node, less start-up"],
         &rows,
     );
+    match env::var("PAS") {
+        Ok(pas) => {
+            beside_pas(lab, &pas, &folder, [0, 1].map(|size| (scale.nodes[size], &*files[size])), rounds)
+        }
+        Err(_) => println!("\nSet `PAS` to the path of that program, to compare with it."),
+    }
+}
+
+fn beside_pas(lab: &Lab, pas: &str, folder: &Path, pipelines: [(usize, &Path); 2], rounds: usize) {
+    let rows = pipelines.map(|(nodes, file)| {
+        let seconds = |mut program: Command| timed(program.arg("validate").arg(file)).0;
+        let sides = [&|| seconds(lab.attractor(folder)), &|| seconds(lab.command(pas, folder))]
+            as [&dyn Fn() -> f64; 2];
+        let [ours, theirs] = interleave(rounds, sides).map(median);
+        [count(nodes), time(ours), time(theirs), ratio(ours, theirs)]
+    });
+    table::print(
+        "The same files, with no options.",
+        ["Nodes", "`attractor validate`", "`pas validate`", "Ratio"],
+        &rows,
+    );
 }
 
 fn validate(mut attractor: Command, file: &Path) -> f64 {
@@ -60,18 +81,13 @@ fn validate(mut attractor: Command, file: &Path) -> f64 {
     seconds
 }
 
-fn timed(command: &mut Command) -> (f64, String) {
-    let launched = Instant::now();
-    let text = output(command);
-    (launched.elapsed().as_secs_f64(), text)
-}
-
 /// A pipeline of exactly `nodes` nodes, in parts that each plan, write, test (looping on failure) and
-/// document. The wording is terse so that 100,000 nodes fit in the 8 MiB that a file may have.
+/// document. The wording is terse so that 100,000 nodes fit in the 8 MiB that a file may have,
+/// and every value is quoted, as pas needs.
 fn pipeline(nodes: usize) -> String {
     let mut text = String::from(
-        "digraph release {\ngoal=\"Ship the release\"\nstart [shape=Mdiamond]\ndone [shape=Msquare]\n\
-         commit [type=commit]\nnode [timeout=\"10m\"]\n",
+        "digraph release {\ngoal=\"Ship the release\"\nstart [shape=\"Mdiamond\"]\ndone [shape=\"Msquare\"]\n\
+         commit [type=\"commit\"]\nnode [timeout=\"10m\"]\n",
     );
     let free = nodes - FIXED_NODES;
     let mut last = String::from("start");
@@ -79,7 +95,7 @@ fn pipeline(nodes: usize) -> String {
         text += &format!(
             r#"p{n} [prompt="Plan part {n} of: $goal"]
 w{n} [prompt="Write part {n}"]
-t{n} [shape=parallelogram, script="make t{n}"]
+t{n} [shape="parallelogram", script="make t{n}"]
 d{n} [prompt="Document it"]
 {last} -> p{n} -> w{n} -> t{n}
 t{n} -> w{n} [condition="outcome=fail", loop_restart=true]
