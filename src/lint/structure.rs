@@ -1,8 +1,13 @@
 //! Errors in the graph's shape: its start, its exits, and the ways between them.
 
+use std::collections::BTreeSet;
+
 use crate::engine::paths::{distances_to, reachable};
-use crate::pipeline::{Finding, Kind, Pipeline, Rule};
+use crate::pipeline::{Finding, Kind, Pipeline, Rule, did_you_mean};
 use crate::text::quoted;
+
+/// Each dead end is compared with this many names, and a graph may have 100,000 nodes.
+const MOST_GUESSES: usize = 50;
 
 pub fn start_node(pipeline: &Pipeline) -> Vec<Finding> {
     let mut starts = pipeline.starts().map(|index| &pipeline.nodes[index]);
@@ -31,13 +36,17 @@ pub fn terminal_node(pipeline: &Pipeline) -> Vec<Finding> {
     vec![finding.fix(format!("add `{exit}`, with an edge from the last step"))]
 }
 
+/// Of a part that is cut off, only the beginning is named: one edge mends all of it.
 pub fn reachability(pipeline: &Pipeline) -> Vec<Finding> {
     if pipeline.starts().count() != 1 {
         return Vec::new();
     }
-    (pipeline.nodes.iter().zip(reachable(pipeline, pipeline.starts())))
-        .filter(|(_, distance)| distance.is_none())
-        .map(|(node, _)| {
+    let from_start = reachable(pipeline, pipeline.starts());
+    let targets = BTreeSet::from_iter(pipeline.nodes.iter().flat_map(|node| &node.edges).map(|edge| edge.to));
+    let lost = || (0..pipeline.nodes.len()).filter(|&index| from_start[index].is_none());
+    let from_beginnings = reachable(pipeline, lost().filter(|index| !targets.contains(index)));
+    (lost().filter(|&index| is_cause(from_beginnings[index])).map(|index| &pipeline.nodes[index]))
+        .map(|node| {
             (Rule::REACHABILITY
                 .at(node.span, format!("{} cannot be reached from the start", quoted(&node.id))))
             .fix("add an edge to it, or remove it")
@@ -45,27 +54,38 @@ pub fn reachability(pipeline: &Pipeline) -> Vec<Finding> {
         .collect()
 }
 
-/// Nodes that no run can reach are left to `reachability`.
+/// Nodes that no run can reach are left to `reachability`, and a dead end stands for those that lead to it.
 pub fn exit_reachable(pipeline: &Pipeline) -> Vec<Finding> {
     if pipeline.exits().next().is_none() {
         return Vec::new();
     }
     let (from_start, to_exit) =
         (reachable(pipeline, pipeline.starts()), distances_to(pipeline, pipeline.exits()));
-    (pipeline.nodes.iter().enumerate())
-        .filter(|&(index, _)| from_start[index].is_some() && to_exit[index].is_none())
-        .filter(|(_, node)| !node.is_implied() || node.edges.is_empty())
-        .map(|(_, node)| {
+    let stuck =
+        || (0..pipeline.nodes.len()).filter(|&index| from_start[index].is_some() && to_exit[index].is_none());
+    let to_dead_ends =
+        distances_to(pipeline, stuck().filter(|&index| pipeline.nodes[index].edges.is_empty()));
+    let lost = pipeline.nodes.iter().zip(&from_start).filter(|(_, distance)| distance.is_none());
+    let lost = Vec::from_iter(lost.map(|(node, _)| &*node.id).take(MOST_GUESSES));
+    (stuck().filter(|&index| is_cause(to_dead_ends[index])).map(|index| &pipeline.nodes[index]))
+        .filter(|node| !node.is_implied() || node.edges.is_empty())
+        .map(|node| {
             let fix = if node.edges.is_empty() {
-                "add an edge from it"
+                // A slip in an edge makes a new node, and cuts off the one that was meant.
+                did_you_mean(&node.id, &lost).unwrap_or_else(|| "add an edge from it".into())
             } else {
-                "add an edge that leads on to an exit"
+                "add an edge that leads on to an exit".into()
             };
             Rule::EXIT_REACHABLE
                 .at(node.span, format!("no exit can be reached from {}", quoted(&node.id)))
                 .fix(fix)
         })
         .collect()
+}
+
+/// Given its distance from the evident causes: it is one of them, or is in a loop that none explains.
+fn is_cause(distance: Option<usize>) -> bool {
+    distance.is_none_or(|steps| steps == 0)
 }
 
 pub fn start_no_incoming(pipeline: &Pipeline) -> Vec<Finding> {

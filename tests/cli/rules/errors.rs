@@ -83,6 +83,25 @@ fn exit_reachable() {
 }
 
 #[test]
+fn a_slip_in_an_edge_is_told_where_it_is_and_not_at_every_node_around_it() {
+    let errors = |body| {
+        let seen = Project::new().pipeline(body).see("attractor validate --format json").json();
+        let found = seen["diagnostics"].as_array().unwrap().iter().filter(|it| it["severity"] == "error");
+        Vec::from_iter(found.map(|it| format!("{}: {}", it["message"], it["fix"]).replace('"', "")))
+    };
+    assert_eq!(
+        errors("start -> format -> chek  check -> save -> exit"),
+        [
+            "no exit can be reached from `chek`: did you mean `check`?",
+            "`check` cannot be reached from the start: add an edge to it, or remove it"
+        ]
+    );
+    // A loop has no beginning and no end.
+    assert_eq!(errors("start -> exit  a -> b -> a  b -> exit").len(), 2);
+    assert_eq!(errors("start -> exit  start -> a -> b -> a").len(), 2);
+}
+
+#[test]
 fn start_no_incoming() {
     let body = "test [type=tool, script=make, timeout=1m]
         start -> test -> exit
