@@ -167,6 +167,15 @@ impl Request {
         }
     }
 
+    /// The first word, if it is the name of one of these pipelines.
+    pub fn name_among(&self, pipelines: &[String]) -> Option<&str> {
+        self.first.as_deref().filter(|first| !discovery::called(first, pipelines).is_empty())
+    }
+
+    pub fn has_words(&self) -> bool {
+        self.first.is_some()
+    }
+
     /// The pipeline's path, and the goal. With one pipeline, a first word that is not its name begins the goal.
     pub fn resolve<'p>(&self, pipelines: &'p [String]) -> Result<(&'p str, Option<&str>)> {
         let [if_named, if_unnamed] = &self.goals;

@@ -119,6 +119,16 @@ impl Look<'_> {
         let own = request.is_from_pull.then(|| Catalog::at(&self.desk.mirror, head)).transpose()?;
         let catalog = own.as_ref().unwrap_or(&self.catalog);
         let paths = catalog.paths();
+        // It would otherwise be taken for the goal of the default branch's only pipeline.
+        if matches!(source, Source::Pull(_))
+            && own.is_none()
+            && request.has_words()
+            && request.name_among(&paths).is_none()
+            && let Ok(proposed) = Catalog::at(&self.desk.mirror, head)
+            && let Some(name) = request.name_among(&proposed.paths())
+        {
+            return Err(Remark::OnlyInPull(name.to_owned()));
+        }
         let place = if request.is_from_pull {
             "this pull request".into()
         } else {

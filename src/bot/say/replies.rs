@@ -41,6 +41,8 @@ pub enum Remark {
     CancelledInTime,
     ForksAreOff,
     NotFromPull,
+    /// The name of a pipeline that the default branch lacks.
+    OnlyInPull(String),
     NameTheCommit(Sha),
     NotTheHead(Sha),
     NoPullToValidate,
@@ -96,6 +98,11 @@ pub(super) fn text(remark: &Remark) -> String {
         Remark::NotFromPull => {
             "`--from-pr` is only for a pull request from this repository. Comment again without it.".into()
         }
+        Remark::OnlyInPull(name) => format!(
+            "nothing was started: the pipeline {} is only in this pull request. Merge it first, or try it with {}.",
+            code(name),
+            code(&format!("/attractor run --from-pr {name}"))
+        ),
         Remark::NameTheCommit(head) => format!(
             "this would run code from a fork, so name the commit that you have read. Comment again, \
              with `sha={head}` after `run`."

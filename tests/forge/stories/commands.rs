@@ -47,6 +47,18 @@ fn from_pr_takes_the_pull_requests_own_pipeline(forge: Forge) {
     assert_eq!(std::fs::read_to_string(team.scratch().join("said")).unwrap(), "swapped\n");
 }
 
+#[test]
+fn a_pipeline_that_is_only_in_the_pull_request_is_not_taken_for_a_goal() {
+    let team = team_with(Forge::GitHub, FIX).start();
+    let pull = team.bob().opens_pull_request("feature", &[(".attractor/tidy.dot", &saying("tidied"))]);
+
+    assert_eq!(
+        team.reply_to(pull, "/attractor run tidy"),
+        "@alice nothing was started: the pipeline `tidy` is only in this pull request. Merge it first, or try it \
+         with `/attractor run --from-pr tidy`."
+    );
+}
+
 fn status_list_and_help_only_tell(forge: Forge) {
     let nightly = pipeline(r#"goal="Tidy @all"; schedule="0 3 29 2 *"; on="label:tidy"; start -> exit"#);
     let team = team_with(forge, FIX).with_file(".attractor/nightly.dot", &nightly).start();
