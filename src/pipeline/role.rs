@@ -2,7 +2,7 @@
 
 use super::attribute::Key;
 use super::flatten::{Flat, FlatNode};
-use super::{Finding, Rule};
+use super::{Finding, Rule, did_you_mean};
 use crate::text::quoted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,9 +86,11 @@ fn declared_role(node: &FlatNode<'_>, findings: &mut Vec<Finding>) -> Role {
         if let Some(role) = of_type(&name) {
             return role;
         }
-        let known = ROLES.map(|(_, types, _)| types[0]).join("`, `");
+        let known = ROLES.map(|(_, types, _)| types[0]);
+        let fix =
+            did_you_mean(&name, known).unwrap_or_else(|| format!("use one of `{}`", known.join("`, `")));
         let message = format!("there is no node type {}, so the shape decides", quoted(&name));
-        findings.push(Rule::TYPE_KNOWN.at(span, message).fix(format!("use one of `{known}`")));
+        findings.push(Rule::TYPE_KNOWN.at(span, message).fix(fix));
     }
     node.attributes.text(Key::Shape).and_then(|shape| of_shape(&shape)).unwrap_or(Role::Agent)
 }

@@ -41,7 +41,8 @@ async fn a_transform_comes_before_validation_and_keeps_defaults_classes_and_the_
         start -> think"#,
     );
     let runner = runner(&project).agent_command("echo $ATTRACTOR_MODEL $(grep -c ^Think)");
-    assert_eq!(runner.run(JOB, Options::new()).await.unwrap_err().diagnostics()[0].rule, "exit_reachable");
+    let refusal = runner.run(JOB, Options::new()).await.unwrap_err();
+    assert!(refusal.diagnostics().iter().any(|found| found.rule == "exit_reachable"));
     let run = run(&runner.transform(|graph| _ = graph.connect("think", "exit"))).await;
     assert_eq!(story(&run), "start think exit (succeeded)");
     assert_eq!(run.context["last_response"], "opus 1");

@@ -18,6 +18,9 @@ fn type_known() {
       |
       = help: use one of `start`, `exit`, `codergen`, `tool`, `conditional`, `wait`, `wait.human`, `commit`, `report`, `parallel`, `parallel.fan_in`, `stack.manager_loop`
     ");
+    assert!(
+        broken("type_known", &body.replace("human", "wait.hunam")).ends_with("did you mean `wait.human`?")
+    );
 }
 
 #[test]
