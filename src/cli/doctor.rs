@@ -151,27 +151,30 @@ fn workflows(checkout: &Checkout) -> Vec<Finding> {
             absent.chain(drift::diagnose(checkout).into_iter().map(placed)).map(Doubt).collect()
         }
     };
-    doubts.extend(unpublished_action(checkout).map(Doubt));
+    doubts.extend(
+        [VALIDATE, RELAY, WORKER].into_iter().filter_map(|path| cannot_start(checkout, path)).map(Doubt),
+    );
     if doubts.is_empty() { vec![Fine("they match the pipelines".into())] } else { doubts }
 }
 
-/// No job can start while a workflow uses the placeholder that `init` writes by default.
-fn unpublished_action(checkout: &Checkout) -> Option<Error> {
-    let uses_it = |path: &&str| {
-        let workflow: Option<Value> = checkout.read(path).and_then(|text| serde_yaml::from_str(&text).ok());
-        let workflow = workflow.unwrap_or_default();
-        let jobs = workflow["jobs"].as_mapping().into_iter().flat_map(|jobs| jobs.values());
-        let mut steps = jobs.filter_map(|job| job["steps"].as_sequence()).flatten();
-        steps.any(|step| {
-            step["uses"].as_str().is_some_and(|uses| uses.to_lowercase().starts_with(PLACEHOLDER))
-        })
+/// Why GitHub would start no job of a workflow: it cannot read it, or cannot find the Action that `init` wrote.
+fn cannot_start(checkout: &Checkout, path: &str) -> Option<Error> {
+    let workflow = match serde_yaml::from_str::<Value>(&checkout.read(path)?) {
+        Ok(workflow) => workflow,
+        // The drift rule has said so.
+        Err(_) if path == WORKER && checkout.config.runner == Runner::Server => return None,
+        Err(why) => {
+            let invalid = Error::new(format!("{path} is not valid YAML: {why}"));
+            return Some(invalid.hint("mend it, or delete it and run `attractor init`"));
+        }
     };
-    let workflows = Vec::from_iter([VALIDATE, WORKER].into_iter().filter(uses_it));
-    let what =
-        format!("the Action in {} is a placeholder, which GitHub cannot find", workflows.join(" and "));
-    let fix =
-        "set `uses` to your copy of the Action, as OWNER/NAME@REF; or, with a server, delete the workflows";
-    (!workflows.is_empty()).then(|| Error::new(what).hint(fix))
+    let jobs = workflow["jobs"].as_mapping().into_iter().flat_map(|jobs| jobs.values());
+    let steps = jobs.filter_map(|job| job["steps"].as_sequence()).flatten();
+    let mut actions = steps.filter_map(|step| step["uses"].as_str());
+    actions.any(|action| action.to_lowercase().starts_with(PLACEHOLDER)).then(|| {
+        Error::new(format!("{path} uses a placeholder for the Action, which GitHub cannot find"))
+            .hint("set `uses` to your copy of it, as OWNER/NAME@REF; or, with a server, delete the workflows")
+    })
 }
 
 async fn access(arguments: &Doctor, repo: &RepoName, has_worker: bool) -> Result<Vec<Finding>> {

@@ -61,6 +61,13 @@ fn a_repository_that_init_set_up_is_well() {
 }
 
 #[test]
+fn a_workflow_that_is_not_yaml_is_named_once() {
+    let project = Project::new();
+    project.sh("attractor init; sed -i 's/^  /\t/' .github/workflows/*");
+    assert_eq!(project.sh("attractor doctor | grep -c 'not valid YAML'"), "3");
+}
+
+#[test]
 fn each_fault_comes_with_its_fix() {
     let project = Project::new();
     let doctor = machine(&project, &[("git", &GIT.1.replace("2.47.3", "2.9.5"))]);
@@ -91,8 +98,10 @@ fn each_fault_comes_with_its_fix() {
                        fix: run `attractor init`
     warning workflows  .attractor/job.dot:3: no workflow wakes the worker for the schedule `0 3 * * * (UTC)`, so only the sweep starts this
                        fix: run `attractor init`, and commit what it changes
-    warning workflows  the Action in .github/workflows/attractor-validate.yml and .github/workflows/attractor.yml is a placeholder, which GitHub cannot find
-                       fix: set `uses` to your copy of the Action, as OWNER/NAME@REF; or, with a server, delete the workflows
+    warning workflows  .github/workflows/attractor-validate.yml uses a placeholder for the Action, which GitHub cannot find
+                       fix: set `uses` to your copy of it, as OWNER/NAME@REF; or, with a server, delete the workflows
+    warning workflows  .github/workflows/attractor.yml uses a placeholder for the Action, which GitHub cannot find
+                       fix: set `uses` to your copy of it, as OWNER/NAME@REF; or, with a server, delete the workflows
     [exit 2]
     ");
 }
