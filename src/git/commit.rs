@@ -155,24 +155,6 @@ impl Repo {
             && commit.parent_ids().map(|id| Sha(id.detach())).eq(parents.iter().copied())
             && commit.message_raw_sloppy().trim_ascii_end() == message.as_bytes().trim_ascii_end())
     }
-
-    /// The tree `old`, with those of its differences from `new` that the pathspecs match.
-    pub fn with_changes(&self, old: Sha, new: Sha, paths: &[String]) -> Result<Sha> {
-        if paths.is_empty() {
-            return Ok(new);
-        }
-        let mut changes = self.changes_under(old, new, paths)?;
-        // Removals first, since a file may replace a folder of the same name.
-        changes.sort_by_key(|change| change.new.is_some());
-        let mut editor = self.gix.edit_tree(old.0)?;
-        for change in changes {
-            match change.new {
-                Some((mode, id)) => editor.upsert(&change.path, mode.kind(), id)?,
-                None => editor.remove(&change.path)?,
-            };
-        }
-        Ok(Sha(editor.write()?.detach()))
-    }
 }
 
 #[cfg(test)]

@@ -159,22 +159,10 @@ impl<I: Inspector> Screen<'_, I> {
         for change in &changes {
             let is_moved = change.new.is_some_and(|(_, id)| displaced.contains(&id));
             if self.refuses(&Arrival { repo: self.repo, change, trusted: &trusted, is_moved })? {
-                restored.push((&change.path, last_good(change)?));
+                restored.push((change.path.clone(), last_good(change)?));
             }
         }
-        if restored.is_empty() {
-            return Ok(new);
-        }
-        // Removals first, since a file may replace a folder of the same name.
-        restored.sort_by_key(|(_, entry)| entry.is_some());
-        let mut editor = self.repo.gix.edit_tree(new.0)?;
-        for (path, entry) in restored {
-            match entry {
-                Some((mode, id)) => editor.upsert(path, mode.kind(), id)?,
-                None => editor.remove(path)?,
-            };
-        }
-        Ok(Sha(editor.write()?.detach()))
+        self.repo.edited(new, restored)
     }
 
     fn refuses(&mut self, arrival: &Arrival<'_>) -> Result<bool> {

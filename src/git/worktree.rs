@@ -165,13 +165,10 @@ impl Worktree {
             suspects.push(BString::default());
         }
         self.on_disk = Sha(self.scanner.scan(self.on_disk.0, &self.index, suspects)?);
-        if !self.frozen.is_empty() {
-            let mut files = self.source.gix.edit_tree(self.on_disk.0)?;
-            for (path, (kind, id)) in self.frozen.iter().filter_map(|(path, held)| Some((path, (*held)?))) {
-                files.upsert(path, kind, id)?;
-            }
-            self.on_disk = Sha(files.write()?.detach());
-        }
+        let held = |(path, held): &(BString, Content)| {
+            held.map(|(kind, id)| (path.clone(), Some((kind.into(), id))))
+        };
+        self.on_disk = self.source.edited(self.on_disk, self.frozen.iter().filter_map(held))?;
         self.work.files = match self.disowned {
             Some((before, after)) => self.source.overlay(before, after, self.on_disk)?,
             None => self.on_disk,
