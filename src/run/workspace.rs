@@ -192,8 +192,9 @@ fn context_file(stage: &Path) -> PathBuf {
 
 impl Drop for Stage {
     fn drop(&mut self) {
-        // Whatever resists goes with the whole workspace.
-        let _ = fs::remove_file(context_file(&self.folder));
-        let _ = fs::remove_dir_all(&self.folder);
+        // The next step need not wait for the disk. Whatever resists goes with the whole workspace.
+        let folder = std::mem::take(&mut self.folder);
+        let remove = move || (fs::remove_file(context_file(&folder)), fs::remove_dir_all(&folder));
+        let _ = tokio::runtime::Handle::try_current().map(|tasks| tasks.spawn_blocking(remove));
     }
 }
