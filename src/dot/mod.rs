@@ -1,5 +1,6 @@
 //! DOT text to a syntax tree with spans.
 
+mod build;
 mod parse;
 mod syntax_error;
 mod tree;

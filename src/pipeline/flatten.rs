@@ -146,8 +146,6 @@ impl<'t, A: Gathered> Flat<'t, A> {
                 },
             }
         }
-        block.members.sort_unstable();
-        block.members.dedup();
         Ok(block)
     }
 
@@ -228,6 +226,8 @@ impl<'t, A: Gathered> Flat<'t, A> {
             return Err(too_many(span, MAX_EDGES, "nodes in subgraphs that it opens again"));
         }
         let mut block = self.block(statements, earlier, defaults)?;
+        block.members.sort_unstable();
+        block.members.dedup();
         for assignment in std::mem::take(&mut block.assignments) {
             if self.is_versioned {
                 self.read(Scope::Graph, std::slice::from_ref(assignment));
