@@ -1,6 +1,6 @@
 //! How soon the bot answers and what it costs a forge, as Markdown tables.
 //!
-//! `cargo bench --bench bot [-- NAME...]` runs the named sections, or all of them. `--quick` shrinks
+//! `cargo bench --bench bot [-- NAME...]` runs the named sections, or all but `load` and `faults`. `--quick` shrinks
 //! every size, to check the benchmark itself. `ATTRACTOR_BINARY` names another build of the server to measure.
 //!
 //! The real server talks to the tests' double of GitHub over loopback. So the times hold the double's own
@@ -14,6 +14,7 @@ mod finding;
 mod history;
 mod idle;
 mod load;
+mod memory;
 mod requests;
 #[path = "../common/sample.rs"]
 mod sample;
@@ -48,7 +49,7 @@ use forge::{client, git, gitea, github, patience, scenario, storm};
 
 type Section = fn(&Scale);
 
-const SECTIONS: [(&str, Section); 12] = [
+const SECTIONS: [(&str, Section); 13] = [
     ("webhook", webhook::measure),
     ("start", start::measure),
     ("requests", requests::measure),
@@ -59,6 +60,7 @@ const SECTIONS: [(&str, Section); 12] = [
     ("finding", finding::measure),
     ("sweep", sweep::measure),
     ("status", status::measure),
+    ("memory", memory::measure),
     ("load", load::measure),
     ("faults", faults::measure),
 ];

@@ -3,9 +3,12 @@
 use std::env;
 use std::process::ExitCode;
 
+/// Sections that take many minutes, and run only when they are named.
+const SOAKS: [&str; 2] = ["load", "faults"];
+
 pub struct Choice {
     pub is_quick: bool,
-    /// With none named, all are wanted.
+    /// With none named, all but the soaks are wanted.
     sections: Vec<String>,
 }
 
@@ -27,6 +30,7 @@ impl Choice {
     }
 
     pub fn includes(&self, name: &str) -> bool {
-        self.sections.is_empty() || self.sections.iter().any(|section| section == name)
+        self.sections.is_empty() && !SOAKS.contains(&name)
+            || self.sections.iter().any(|section| section == name)
     }
 }
