@@ -48,7 +48,7 @@ pub async fn serve(
         return Ok(None);
     };
     let status = run.state().status.to_string();
-    tracing::info!("{status}");
+    tracing::info!("{}", if run.state().status == Status::Running { "paused" } else { &status });
     metrics::counter!("attractor_run_stops_total", "status" => status).increment(1);
     let stored_as = host.lease.lock().await.place().name.clone();
     let announced = patience.during(board.announce(&desk, &run, &stored_as)).await;
