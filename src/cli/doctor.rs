@@ -6,7 +6,7 @@ use serde_yaml::Value;
 
 use super::arguments::{Doctor, Keys};
 use super::init::checkout::{Checkout, RELAY, VALIDATE, WORKER};
-use super::init::drift;
+use super::init::{drift, own_action};
 use super::outfit::{given, missing_flag};
 use super::output::{BAD, GOOD, PENDING, paint};
 use super::{Exit, output};
@@ -21,8 +21,6 @@ use crate::local::disk;
 use crate::pipeline::{ModelSettings, Severity};
 use crate::run::StateKey;
 use crate::text::{counted, printable};
-
-const PLACEHOLDER: &str = "attractor--unpublished/";
 
 enum Finding {
     Fine(String),
@@ -171,9 +169,9 @@ fn cannot_start(checkout: &Checkout, path: &str) -> Option<Error> {
     let jobs = workflow["jobs"].as_mapping().into_iter().flat_map(|jobs| jobs.values());
     let steps = jobs.filter_map(|job| job["steps"].as_sequence()).flatten();
     let mut actions = steps.filter_map(|step| step["uses"].as_str());
-    actions.any(|action| action.to_lowercase().starts_with(PLACEHOLDER)).then(|| {
+    actions.any(|action| action == own_action()).then(|| {
         Error::new(format!("{path} uses a placeholder for the Action, which GitHub cannot find"))
-            .hint("set `uses` to your copy of it, as OWNER/NAME@REF; or, with a server, delete the workflows")
+            .hint("run `attractor init --action OWNER/NAME@REF`; or, with a server, delete the workflows")
     })
 }
 

@@ -99,9 +99,9 @@ fn each_fault_comes_with_its_fix() {
     warning workflows  .attractor/job.dot:3: no workflow wakes the worker for the schedule `0 3 * * * (UTC)`, so only the sweep starts this
                        fix: run `attractor init`, and commit what it changes
     warning workflows  .github/workflows/attractor-validate.yml uses a placeholder for the Action, which GitHub cannot find
-                       fix: set `uses` to your copy of it, as OWNER/NAME@REF; or, with a server, delete the workflows
+                       fix: run `attractor init --action OWNER/NAME@REF`; or, with a server, delete the workflows
     warning workflows  .github/workflows/attractor.yml uses a placeholder for the Action, which GitHub cannot find
-                       fix: set `uses` to your copy of it, as OWNER/NAME@REF; or, with a server, delete the workflows
+                       fix: run `attractor init --action OWNER/NAME@REF`; or, with a server, delete the workflows
     [exit 2]
     ");
 }
