@@ -83,7 +83,7 @@ impl Repo {
         for (name, blob) in own {
             editor.upsert(format!("{RUN_FOLDER}/{name}"), EntryKind::Blob, blob.0)?;
         }
-        Ok(Sha(editor.write()?.detach()))
+        self.write_edited(editor)
     }
 
     /// The blobs in a checkpoint's own folder, by name. Empty for any other commit.

@@ -1,13 +1,15 @@
-//! The trees that a run read last. Each step edits, compares and extends the same few, which are loose files.
+//! The trees that a run read or wrote last. Each step edits, compares and extends the same few, which are loose files.
 
 use std::sync::{Arc, Mutex};
 
 use gix::ObjectId;
-use gix::objs::Kind;
+use gix::objs::{Kind, Write as _, WriteTo as _};
 use gix::odb::pack::cache::Object;
 use gix::odb::pack::cache::object::MemoryCappedHashmap;
+use gix::validate::path::component::{Mode, Options};
 
-use super::Repo;
+use super::{Repo, Sha};
+use crate::error::{Attempt, Result};
 
 const MOST_BYTES: usize = 256 << 10;
 
@@ -32,6 +34,29 @@ impl Repo {
     /// This repository, with one memory of trees and commits for it and all of its clones.
     pub fn remembering(self) -> Self {
         self.sharing(Some(Recent(Arc::new(Mutex::new(MemoryCappedHashmap::new(MOST_BYTES))))))
+    }
+
+    /// As the editor's own `write`, but the new trees are remembered, and their entries are not looked for on disk.
+    pub(super) fn write_edited(&self, editor: gix::object::tree::Editor<'_>) -> Result<Sha> {
+        let is_set = |key| self.gix.config_snapshot().boolean(key);
+        let rules = Options {
+            protect_windows: false,
+            protect_hfs: is_set("core.protectHFS").unwrap_or(cfg!(target_os = "macos")),
+            protect_ntfs: is_set("core.protectNTFS").unwrap_or(true),
+        };
+        let write = |tree: &gix::objs::Tree| {
+            for entry in &tree.entries {
+                let mode = entry.mode.is_link().then_some(Mode::Symlink);
+                gix::validate::path::component(entry.filename.as_ref(), mode, rules)
+                    .trying_to(format_args!("store a file named {}", entry.filename))?;
+            }
+            let mut bytes = Vec::new();
+            tree.write_to(&mut bytes).trying_to("write a tree")?;
+            let id = self.gix.write_buf(Kind::Tree, &bytes)?;
+            self.recent.clone().into_iter().for_each(|mut recent| recent.put(id, Kind::Tree, &bytes));
+            Ok(id)
+        };
+        editor.detach().write(write).map(Sha)
     }
 
     fn sharing(mut self, recent: Option<Recent>) -> Self {

@@ -11,6 +11,7 @@ use gix::ObjectId;
 use gix::bstr::{BStr, BString};
 use gix::index::State as Index;
 
+use super::Repo;
 use super::watch::Watcher;
 use crate::error::Result;
 use folders::Folders;
@@ -19,7 +20,7 @@ use walk::Walk;
 pub struct Scanner {
     /// The source repository, pointed at the worktree: its configuration decides filters and
     /// ignores, and it receives the objects. Nothing that a node configured is read.
-    source: gix::Repository,
+    source: Repo,
     /// The files as they were checked out. One whose stat is unchanged is not read again.
     pristine: Index,
     folders: Folders,
@@ -29,13 +30,8 @@ pub struct Scanner {
 }
 
 impl Scanner {
-    pub fn new(
-        mut source: gix::Repository,
-        root: &Path,
-        pristine: Index,
-        watcher: Box<dyn Watcher>,
-    ) -> Result<Self> {
-        source.set_workdir(root.to_owned())?;
+    pub fn new(mut source: Repo, root: &Path, pristine: Index, watcher: Box<dyn Watcher>) -> Result<Self> {
+        source.gix.set_workdir(root.to_owned())?;
         let folders = Folders::of(&pristine, root, watcher);
         Ok(Self { source, pristine, folders, has_hard_links: false })
     }
@@ -49,19 +45,17 @@ impl Scanner {
         if places.is_empty() {
             return Ok(tree);
         }
-        let is_everything = places.contains(BStr::new(""));
-        let mut editor =
-            self.source.edit_tree(if is_everything { self.source.empty_tree().id } else { tree })?;
+        let (source, is_everything) = (&self.source.gix, places.contains(BStr::new("")));
+        let mut editor = source.edit_tree(if is_everything { source.empty_tree().id } else { tree })?;
         for place in places.iter().filter(|_| !is_everything) {
             editor.remove(place)?;
         }
-        let found = Walk::new(&self.source, index, &self.pristine, &mut self.folders)?.through(places)?;
-        let stored = store::all(&self.source, index, &found.changed)?;
+        let found = Walk::new(source, index, &self.pristine, &mut self.folders)?.through(places)?;
+        let stored = store::all(source, index, &found.changed)?;
         for (path, kind, id) in found.known.into_iter().chain(stored) {
             editor.upsert(&path, kind, id)?;
         }
-        let tree = editor.write()?.detach();
-        drop(editor);
+        let tree = self.source.write_edited(editor)?.0;
         self.has_hard_links = found.changed.iter().any(|(_, file)| file.has_other_names);
         let may_have_missed = (self.has_hard_links || found.has_ignored_hard_link) && !is_everything;
         if may_have_missed { self.scan(tree, index, vec![BString::default()]) } else { Ok(tree) }

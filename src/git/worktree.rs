@@ -95,7 +95,7 @@ impl Worktree {
         let mut index = IndexFile::from_state(index, private.index_path());
         let (index_stat, scanner) = thread::scope(|scope| {
             let writing = scope.spawn(|| write_index(&mut index));
-            let scanner = Scanner::new(source.clone().gix, &root, files, watcher);
+            let scanner = Scanner::new(source.clone(), &root, files, watcher);
             (writing.join().unwrap_or_else(|why| panic::resume_unwind(why)), scanner)
         });
         let worktree = Self {

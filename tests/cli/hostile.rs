@@ -186,7 +186,7 @@ fn a_tree_that_git_would_reject_never_enters_the_users_repository() {
     for then in ["", "git commit -m Crafted; git rm --cached odd"] {
         assert!(after(&format!("{tree_as_a_file}; {then}")).contains("corrupt object"), "{then}");
     }
-    assert!(after("mkdir .GIT; touch .GIT/config").contains(r#"invalid filename: ".GIT""#));
+    assert!(after("mkdir .GIT; touch .GIT/config").contains("cannot store a file named .GIT"));
 }
 
 #[test]

@@ -215,3 +215,13 @@ fn changes_that_threads_share_are_what_git_would_add() {
     );
     fixture.step("git add wide/1*; rm -r wide/2?; chmod +x wide/3?/a; echo '!*.log' >wide/.gitignore");
 }
+
+#[test]
+fn a_name_that_git_refuses_is_not_stored() {
+    for script in ["mkdir .GIT; touch .GIT/config", "touch git~1", "ln -s a .gitmodules"] {
+        let mut fixture = Fixture::new(watch::watcher());
+        bash(fixture.worktree.root(), script);
+        let refusal = fixture.worktree.capture(Thoroughness::Changes).unwrap_err().in_full();
+        assert!(refusal.contains("cannot store a file named"), "{refusal}");
+    }
+}
