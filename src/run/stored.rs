@@ -87,11 +87,11 @@ impl Run {
     }
 
     fn start(mut self, repo: &Repo) -> Result<Self> {
-        let (valid, now) = (Arc::clone(&self.valid), self.manifest.started_at);
-        let mut engine = self.engine(valid.pipeline())?;
-        engine.begin_ready(now);
-        let attempt = engine.finish(MAIN, Report::default(), now, 0.0);
-        self.summary.checkpoint.state = engine.state().clone();
+        let now = self.manifest.started_at;
+        let attempt = self.change_state(|engine| {
+            engine.begin_ready(now);
+            engine.finish(MAIN, Report::default(), now, 0.0)
+        })?;
         let step = Step { attempt, millis: 0, excerpt: String::new() };
         self.append(repo, Occasion::Step(step.into(), Transcript::default()))?;
         Ok(self)
@@ -181,20 +181,21 @@ impl Run {
 
     /// Charges the attempt that a dead worker had begun to the caps. The next checkpoint stores it.
     pub fn count_lost_attempt(&mut self) -> Result<()> {
-        let valid = Arc::clone(&self.valid);
-        let mut engine = self.engine(valid.pipeline())?;
-        engine.count_lost_attempt();
-        self.summary.checkpoint.state = engine.state().clone();
-        Ok(())
+        self.change_state(|engine| engine.count_lost_attempt())
     }
 
     /// Charges what a worker had spent beyond its last checkpoint. The next checkpoint stores it.
     pub fn count_spending(&mut self, known_usd: f64) -> Result<()> {
+        self.change_state(|engine| engine.count_spending(known_usd))
+    }
+
+    /// Applies the engine's rules outside a drive. Nothing is stored yet.
+    pub(super) fn change_state<T>(&mut self, change: impl FnOnce(&mut Engine<'_>) -> T) -> Result<T> {
         let valid = Arc::clone(&self.valid);
         let mut engine = self.engine(valid.pipeline())?;
-        engine.count_spending(known_usd);
+        let result = change(&mut engine);
         self.summary.checkpoint.state = engine.state().clone();
-        Ok(())
+        Ok(result)
     }
 
     /// `pipeline` is the run's own, passed in so that the engine does not borrow the run.

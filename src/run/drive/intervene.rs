@@ -1,7 +1,5 @@
 //! Changes to a run that no step makes.
 
-use std::sync::Arc;
-
 use jiff::Timestamp;
 
 use crate::engine::Engine;
@@ -24,11 +22,9 @@ impl Run {
     }
 
     fn intervene(&mut self, repo: &Repo, change: impl FnOnce(&mut Engine<'_>)) -> Result<()> {
-        let valid = Arc::clone(&self.valid);
-        let mut engine = self.engine(valid.pipeline())?;
-        change(&mut engine);
-        self.summary.checkpoint.state = engine.state().clone();
-        self.summary.checkpoint.turn_to(engine.state().main().lane());
+        self.change_state(change)?;
+        let lane = self.state().main().lane();
+        self.summary.checkpoint.turn_to(lane);
         self.save(repo, None)
     }
 }

@@ -1,7 +1,5 @@
 //! Taking a run back to before a node's last visit. Its branch only grows, so nothing is lost.
 
-use std::sync::Arc;
-
 use jiff::Timestamp;
 
 use super::append::Occasion;
@@ -23,12 +21,9 @@ impl Run {
         self.summary.checkpoint.turn_to(MAIN);
         let (work, earlier) = (restored_work(repo, &earlier, self)?, earlier.checkpoint);
         self.undo(rewind);
-        let valid = Arc::clone(&self.valid);
-        let mut engine = self.engine(valid.pipeline())?;
-        engine.rewind(earlier.state, node, Timestamp::now());
+        self.change_state(|engine| engine.rewind(earlier.state, node, Timestamp::now()))?;
         let checkpoint = &mut self.summary.checkpoint;
-        (checkpoint.state, checkpoint.work, checkpoint.approvals) =
-            (engine.state().clone(), work, earlier.approvals);
+        (checkpoint.work, checkpoint.approvals) = (work, earlier.approvals);
         (checkpoint.lanes, checkpoint.withheld, checkpoint.asked) = (earlier.lanes, earlier.withheld, None);
         self.extend_branch(repo, Occasion::Rewind(rewind))
     }
