@@ -1,6 +1,7 @@
 //! `attractor validate`.
 
 use std::collections::HashSet;
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use super::arguments::{Format, Validate};
@@ -29,7 +30,9 @@ impl Examined {
 }
 
 pub fn validate(arguments: &Validate) -> Result<Exit> {
-    let examined @ Examined { pipelines, diagnostics, verdict } = &examine(arguments)?;
+    // The process is about to end, and to free a large model takes a twentieth of its time.
+    let examined = ManuallyDrop::new(examine(arguments)?);
+    let Examined { pipelines, diagnostics, verdict } = &*examined;
     match arguments.format {
         Format::Text => output::result(lint::output::text(diagnostics) + verdict)?,
         Format::Json => output::json(&lint::output::json(diagnostics))?,

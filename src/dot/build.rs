@@ -81,7 +81,7 @@ impl Builder {
             return Ok(Statement::Defaults(Scope::Graph, self.assignments(parts)));
         }
         // A vector's least room, for four, would be most of the tree's memory.
-        let mut endpoints = Vec::with_capacity(parts.len().div_ceil(2));
+        let mut endpoints = Vec::with_capacity(parts.len());
         let (mut scope, mut assignments, mut lists, mut extends_list) = (None, Vec::new(), 0, false);
         for pair in parts {
             match pair.as_rule() {
@@ -93,7 +93,8 @@ impl Builder {
                         _ => Scope::Graph,
                     });
                 }
-                Rule::arrow if pair.as_str() == "--" => {
+                // Only `--` makes a pair.
+                Rule::arrow => {
                     return Err(SyntaxError::undirected(
                         self.span(&pair),
                         "an edge needs a direction",

@@ -1,6 +1,7 @@
 //! Questions about the graph's shape. Each answer takes time linear in its size.
 
 use std::collections::{HashSet, VecDeque};
+use std::iter;
 
 use crate::pipeline::{Edge, Node, NodeIndex, Pipeline};
 
@@ -53,11 +54,13 @@ pub fn reached(pipeline: &Pipeline, distances: Vec<Option<usize>>) -> impl Itera
 
 /// How many edges each node is from the nearest of `goals`.
 pub fn distances_to(pipeline: &Pipeline, goals: impl Iterator<Item = NodeIndex>) -> Vec<Option<usize>> {
-    let mut incoming = vec![Vec::new(); pipeline.nodes.len()];
-    for (from, node) in pipeline.nodes.iter().enumerate() {
-        node.targets().for_each(|to| incoming[to].push(from));
-    }
-    distances(incoming.len(), goals, |index| incoming[index].iter().copied())
+    let edges =
+        pipeline.nodes.iter().enumerate().flat_map(|(from, node)| node.targets().map(move |to| (from, to)));
+    // For each node its last incoming edge, and for each edge the one before it: two vectors, not one a node.
+    let mut last = vec![None; pipeline.nodes.len()];
+    let edges: Vec<_> = edges.enumerate().map(|(edge, (from, to))| (from, last[to].replace(edge))).collect();
+    let incoming = |node: NodeIndex| iter::successors(last[node], |edge: &usize| edges[*edge].1);
+    distances(last.len(), goals, |node| incoming(node).map(|edge| edges[edge].0))
 }
 
 /// The node, then the diamonds that pass its verdict on: all whose edges its verdict decides.

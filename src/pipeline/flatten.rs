@@ -105,6 +105,7 @@ pub fn flatten<'t, A: Gathered>(
     let mut flat = Flat::<A> {
         is_versioned: statements.iter().any(names_entry),
         is_strict: *is_strict,
+        positions: HashMap::with_capacity(statements.len().min(MAX_NODES) / 2),
         ..Flat::default()
     };
     for assignment in flat.block(statements, Block::default(), &Defaults::default())?.assignments {
