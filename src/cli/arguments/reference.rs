@@ -58,7 +58,9 @@ fn section(command: &Command, serve: &Command) -> String {
 
 #[test]
 fn the_page_is_current() {
-    let program = Arguments::as_shown();
+    let mut program = Arguments::as_shown().disable_help_flag(true).disable_help_subcommand(true);
+    // A command has no arguments until it is built.
+    program.build();
     let commands = || program.get_subcommands();
     let has_section = |command: &&Command| command.get_arguments().next().is_some();
     let index = commands().map(|command| {
