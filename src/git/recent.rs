@@ -9,7 +9,7 @@ use gix::odb::pack::cache::object::MemoryCappedHashmap;
 use gix::validate::path::component::{Mode, Options};
 
 use super::{Repo, Sha};
-use crate::error::{Attempt, Result};
+use crate::error::{Attempt, Error, Result};
 
 const MOST_BYTES: usize = 256 << 10;
 
@@ -47,8 +47,13 @@ impl Repo {
         let write = |tree: &gix::objs::Tree| {
             for entry in &tree.entries {
                 let mode = entry.mode.is_link().then_some(Mode::Symlink);
-                gix::validate::path::component(entry.filename.as_ref(), mode, rules)
-                    .trying_to(format_args!("store a file named {}", entry.filename))?;
+                if gix::validate::path::component(entry.filename.as_ref(), mode, rules).is_err() {
+                    let refusal =
+                        format!("cannot store a file named {}: git would refuse it", entry.filename);
+                    return Err(
+                        Error::new(refusal).hint("have the step remove it, or add it to `.gitignore`")
+                    );
+                }
             }
             let mut bytes = Vec::new();
             tree.write_to(&mut bytes).trying_to("write a tree")?;
