@@ -66,8 +66,8 @@ impl Repo {
 }
 
 fn sync_each(paths: &[&Path]) -> io::Result<()> {
-    let worker = |paths: &mut dyn Iterator<Item = &&Path>| paths.map(|path| sync(path)).collect();
-    spread(paths.iter(), AT_ONCE.min(paths.len()), || worker).into_iter().collect::<io::Result<()>>()
+    let worker = |mut paths: &mut dyn Iterator<Item = &Path>| Iterator::try_for_each(&mut paths, sync);
+    spread(paths.iter().copied(), AT_ONCE.min(paths.len()), || worker).into_iter().collect()
 }
 
 fn sync(path: &Path) -> io::Result<()> {
