@@ -73,13 +73,13 @@ impl Attendant for Caller<'_> {
 
     fn note_question(&self, run: &Run, question: &run::Question<'_>) {
         if !self.was_misunderstood.get() {
-            self.tell(Event::GateOpened(Question::of(run, question)));
+            self.tell(Event::GateOpened(Question::of(&self.runs.repo, run, question)));
         }
     }
 
     async fn ask(&self, run: &Run, question: &run::Question<'_>) -> Option<engine::Answer> {
         let interviewer = self.interviewer.clone().filter(|_| !self.was_misunderstood.replace(false))?;
-        let asked = Question::of(run, question);
+        let asked = Question::of(&self.runs.repo, run, question);
         let left = asked.time_left.unwrap_or(Duration::MAX);
         let task = AbortOnDropHandle::new(self.runtime.spawn(async move { interviewer(asked).await }));
         match self.stop.run_until_cancelled(tokio::time::timeout(left, task)).await?.ok()? {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::engine::time_until;
+use crate::git::Repo;
 use crate::local::{GivenAnswer, menu};
 use crate::run::{self, Run};
 
@@ -18,7 +19,7 @@ pub struct Question {
     pub node: String,
     /// Its prompt or label, with variables expanded.
     pub prompt: String,
-    /// The end of the reply that the gate is about, if a step has said anything.
+    /// The reply that the gate is about, if a step has said anything.
     pub reply: Option<String>,
     /// One for each of the gate's edges.
     pub choices: Vec<Choice>,
@@ -41,13 +42,13 @@ pub struct Choice {
 }
 
 impl Question {
-    pub(super) fn of(run: &Run, question: &run::Question<'_>) -> Self {
+    pub(super) fn of(repo: &Repo, run: &Run, question: &run::Question<'_>) -> Self {
         let choices = menu::keys(&question.choices).into_iter().zip(&question.choices.all);
         Self {
             run: run.manifest.run.to_string(),
             node: question.gate.id.to_string(),
             prompt: question.prompt.clone(),
-            reply: run.last_reply().map(|(step, _)| step.excerpt.clone()),
+            reply: run.whole_last_reply(repo).map(|(_, reply)| reply.trim().to_owned()),
             choices: choices
                 .map(|(key, choice)| Choice { key, label: choice.label.into(), target: choice.target.into() })
                 .collect(),

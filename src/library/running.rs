@@ -67,7 +67,7 @@ impl Summary {
             reason,
             path: run.path().map(Into::into).collect(),
             context: run.state().main().context.clone().into(),
-            question: open.map(|question| Question::of(run, &question)),
+            question: open.map(|question| Question::of(&runs.repo, run, &question)),
             cost_usd: run.state().spent.usd,
             run_ref: runs.ref_of(run),
             result_ref: run.result_ref(),

@@ -71,7 +71,7 @@ impl Run {
     }
 
     /// The step whose words a gate shows: the last agent's, or else the last that said anything.
-    pub fn last_reply(&self) -> Option<&(Step, Sha)> {
+    fn last_reply(&self) -> Option<&(Step, Sha)> {
         let (pipeline, track) = (self.pipeline(), self.state().current());
         // In a topology, a gate is about what it was handed.
         let gate = pipeline.node(&track.node).filter(|node| node.flow.is_some());

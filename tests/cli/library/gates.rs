@@ -54,6 +54,13 @@ async fn with_no_answer_the_run_waits_until_it_is_given_one() {
 }
 
 #[tokio::test]
+async fn a_question_holds_all_of_a_long_plan() {
+    let project = Project::with(REVIEW);
+    let waiting = run(&runner(&project).agent_command("seq 5000")).await;
+    assert_eq!(waiting.question.unwrap().reply.unwrap().lines().count(), 5000);
+}
+
+#[tokio::test]
 async fn an_interviewer_that_names_no_choice_or_panics_leaves_the_gate_open() {
     let project = Project::with("start -> ask -> exit ask [shape=hexagon]");
     let confused = runner(&project).interviewer(async |_| Some(Answer::new("perhaps")));
