@@ -27,6 +27,16 @@ fn every_file_is_linked_into_a_crate() {
     assert!(forgotten.is_empty(), "no `mod` names {forgotten:?}");
 }
 
+/// It searches every folder that is not hidden, and refuses to choose among several packages.
+#[test]
+fn cargo_install_finds_one_package_in_the_repository() {
+    let files = ignore::Walk::new(".").map(|it| it.unwrap().into_path());
+    assert_eq!(
+        Vec::from_iter(files.filter(|it| it.ends_with("Cargo.toml"))),
+        [PathBuf::from("./Cargo.toml")]
+    );
+}
+
 #[test]
 fn a_use_is_seen_however_it_is_spelt() {
     for (code, used) in [
