@@ -71,13 +71,18 @@ fn row(
     team.wait_for_silence(SILENCE);
     let began = Instant::now();
     cause();
-    while !is_over() {
+    let mut unfinished = Instant::now();
+    while let (asked, false) = (Instant::now(), is_over()) {
+        unfinished = asked;
         thread::sleep(Duration::from_millis(5));
     }
-    let ended = Instant::now();
+    let noticed = Instant::now();
     team.wait_for_silence(SILENCE);
     let mut requests = team.github().requests();
-    requests.retain(|it| it.login == team.bot_login() && it.during.start > began && it.during.end < ended);
+    // A busy machine notices late that a push has ended the wait.
+    let push = requests.iter().find(|it| it.path.ends_with("git-receive-pack") && it.during.end > unfinished);
+    let ended = push.map_or(noticed, |push| push.during.end.min(noticed));
+    requests.retain(|it| it.login == team.bot_login() && it.during.start > began && it.during.end <= ended);
     for request in requests.iter().filter(|_| env::var_os("TRACE").is_some()) {
         let [from, to] = [request.during.start, request.during.end].map(|at| (at - began).as_millis());
         eprintln!("{from:5} {to:5} {}", request.route);

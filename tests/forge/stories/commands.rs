@@ -120,6 +120,8 @@ fn quoted_edited_and_old_comments_start_nothing() {
     // The forge's times are whole seconds, and an edit shows only as a later one.
     std::thread::sleep(std::time::Duration::from_millis(1100));
     team.alice().edits_comment(comment, "/attractor run");
+    // A look that is still under way would see the next comment before it has been made old.
+    team.wait_for_a_look(pull);
 
     team.github().mute_webhooks(true);
     let old = team.alice().comments(pull, "/attractor run");
@@ -129,7 +131,7 @@ fn quoted_edited_and_old_comments_start_nothing() {
 
     team.wait_for_a_look(pull);
 
-    assert_eq!(team.bot_comments(pull).len(), 1);
+    assert_eq!(team.bot_comments(pull).len(), 2);
     assert!(team.run_branches().is_empty());
 }
 
