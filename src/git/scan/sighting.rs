@@ -30,7 +30,8 @@ pub struct File {
     /// What it was checked out as, if nothing has touched it since.
     pub untouched: Option<(EntryKind, ObjectId)>,
     pub bytes: u64,
-    pub is_executable: bool,
+    /// By its owner's permission alone, as git has it. gix would take anyone's.
+    pub kind: EntryKind,
     pub has_other_names: bool,
 }
 
@@ -87,7 +88,7 @@ impl Eye<'_> {
             is_tracked: self.index.entry_index_by_path(path.as_ref()).is_ok(),
             untouched: untouched.and_then(|entry| Some((entry.mode.to_tree_entry_mode()?.kind(), entry.id))),
             bytes: found.len(),
-            is_executable: found.mode() & 0o100 != 0,
+            kind: if found.mode() & 0o100 == 0 { EntryKind::Blob } else { EntryKind::BlobExecutable },
             has_other_names: found.nlink() > 1,
         };
         Ok(Some((path, Sighting::File(file))))

@@ -2,6 +2,7 @@
 
 use gix::bstr::BString;
 use gix::index::State as Index;
+use gix::objs::tree::EntryKind;
 use gix::worktree::stack::state::attributes::Source;
 
 use super::TreeEntry;
@@ -19,9 +20,9 @@ pub fn all(source: &gix::Repository, index: &Index, files: &[(BString, File)]) -
     let mut stored = Vec::new();
     for (files, threads) in [(small, threads), (large, 1)].into_iter().filter(|(files, _)| !files.is_empty())
     {
-        let shares = spread(files.into_iter().map(|(path, _)| path), threads, || {
+        let shares = spread(files.into_iter(), threads, || {
             let source = source.clone();
-            move |paths: &mut dyn Iterator<Item = &BString>| each(&source, index, paths)
+            move |files: &mut dyn Iterator<Item = &(BString, File)>| each(&source, index, files)
         });
         stored.extend(shares.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten());
     }
@@ -31,16 +32,15 @@ pub fn all(source: &gix::Repository, index: &Index, files: &[(BString, File)]) -
 fn each(
     source: &gix::Repository,
     index: &Index,
-    paths: &mut dyn Iterator<Item = &BString>,
+    files: &mut dyn Iterator<Item = &(BString, File)>,
 ) -> Result<Vec<TreeEntry>> {
     let attributes =
         source.attributes_only(&Index::new(source.object_hash()), Source::WorktreeThenIdMapping)?;
     let (mut filters, mut stored) = (gix::filter::Pipeline::new(source, attributes.detach())?, Vec::new());
-    for path in paths {
+    for (path, file) in files {
         let object = filters.worktree_file_to_object(path.as_ref(), index);
-        stored.extend(
-            object.trying_to(format_args!("store {path}"))?.map(|(id, kind, _)| (path.clone(), kind, id)),
-        );
+        let Some((id, kind, _)) = object.trying_to(format_args!("store {path}"))? else { continue };
+        stored.push((path.clone(), if kind == EntryKind::Link { kind } else { file.kind }, id));
     }
     Ok(stored)
 }

@@ -80,8 +80,7 @@ impl<'a> Walk<'a> {
                 Some(entry) if large::is_unchanged(self.source, &place, file.bytes, entry.id)? => entry.id,
                 _ => large::write_stand_in(self.source)?,
             };
-            let kind = if file.is_executable { EntryKind::BlobExecutable } else { EntryKind::Blob };
-            self.found.known.push((path, kind, id));
+            self.found.known.push((path, file.kind, id));
         } else {
             self.found.changed.push((path, file));
         }

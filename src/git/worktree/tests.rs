@@ -225,3 +225,10 @@ fn a_name_that_git_refuses_is_not_stored() {
         assert!(refusal.contains("cannot store a file named"), "{refusal}");
     }
 }
+
+#[test]
+fn only_its_owners_permission_makes_a_file_executable() {
+    let mut fixture = Fixture::new(watch::watcher());
+    fixture.step("chmod 655 a; chmod 744 d/a; touch new; chmod 611 new");
+    fixture.step("chmod u+x a; chmod 677 d/a");
+}
