@@ -147,6 +147,14 @@ mod tests {
     }
 
     #[test]
+    fn a_list_that_runs_into_the_next_statement_is_named() {
+        for next in ["b -> c", "b [y=2]"] {
+            let fix = parse(&format!("digraph {{ a [x=1\n{next} }}")).unwrap_err().fix;
+            assert!(fix.contains("close the list"), "{fix}");
+        }
+    }
+
+    #[test]
     fn nesting_is_limited_and_braces_in_text_do_not_count() {
         let nested = |depth| format!("digraph {{ {} a {} }}", "{".repeat(depth), "}".repeat(depth));
         assert!(parse(&nested(MAX_NESTING)).is_ok());

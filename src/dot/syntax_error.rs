@@ -49,6 +49,12 @@ impl SyntaxError {
             "" if expected.contains(&Rule::close_brace) => {
                 Self::new(span, mismatch, "close the graph with `}`")
             }
+            _ if expected.contains(&Rule::equals)
+                && !expected.contains(&Rule::close_brace)
+                && (rest.starts_with("->") || found == "[") =>
+            {
+                Self::new(span, mismatch, "if a new statement begins here, close the list before it with `]`")
+            }
             _ if takes_text && ["node", "edge", "graph"].contains(&found.to_lowercase().as_str()) => {
                 Self::new(span, format!("{shown} is a keyword"), "choose another id")
             }

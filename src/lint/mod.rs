@@ -47,6 +47,10 @@ pub fn check(path: &str, bytes: &[u8], files: &dyn Files) -> Loaded {
         checks.iter().flat_map(|check| check(graph)).collect()
     };
     let mut loaded = crate::pipeline::load_checked(path, bytes, files, &every_rule);
+    // An edge whose condition does not parse looks like one with none.
+    if loaded.findings.iter().any(|finding| finding.rule == Rule::CONDITION_SYNTAX) {
+        loaded.findings.retain(|finding| finding.rule != Rule::AMBIGUOUS_FORK);
+    }
     loaded.findings.sort();
     loaded.findings.dedup();
     loaded

@@ -158,3 +158,14 @@ proptest! {
         prop_assert_eq!(found, expected);
     }
 }
+
+#[test]
+fn a_condition_that_does_not_parse_is_not_also_a_missing_one() {
+    let graph = r#"digraph { start -> t -> exit t -> u -> exit [condition="&&"] u [script=true, shape=parallelogram]
+        t [shape=parallelogram, script=true] }"#;
+    let has_fork = |graph: &str| {
+        let findings = check("a.dot", graph.as_bytes(), &Sources::default()).findings;
+        findings.iter().any(|finding| finding.rule == Rule::AMBIGUOUS_FORK)
+    };
+    assert_eq!([graph, &graph.replace("&&", "")].map(has_fork), [false, true]);
+}
