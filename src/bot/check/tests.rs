@@ -238,7 +238,7 @@ fn a_huge_change_gets_a_bounded_report_that_still_names_the_first_error() {
     let check = check(
         "",
         r#"deep=$(printf 'é%.0s' {1..100})
-        for n in {10..40}; do good "$deep/$deep/$n.dot" "$(printf 'a_step_with_a_long_name_%s -> ' {1..300}) exit"; done"#,
+        for n in {10..40}; do good "$deep/$deep/$n.dot" "$(printf 'a_step_with_a_long_name_%s -> exit; ' {1..300})"; done"#,
     );
     assert!(
         check.title.starts_with("9300 errors, first …éé") && check.title.contains("é/10.dot:2: `a_step"),
