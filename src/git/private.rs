@@ -44,6 +44,8 @@ pub fn create(source: &Repo, folder: &Path, head: Sha, identity: &Identity) -> R
     let lay_out = || {
         fs::write(folder.join(ALTERNATES), objects.as_os_str().as_encoded_bytes())?;
         fs::write(folder.join("packed-refs"), refs)?;
+        // Each sample hook would be looked at after every step.
+        fs::remove_dir_all(folder.join("hooks")).and_then(|()| fs::create_dir(folder.join("hooks")))?;
         for name in COPIED_FILES.iter().filter(|name| source.gix.common_dir().join(name).exists()) {
             fs::copy(source.gix.common_dir().join(name), folder.join(name))?;
         }
@@ -60,10 +62,11 @@ pub fn create(source: &Repo, folder: &Path, head: Sha, identity: &Identity) -> R
 /// Call it after a node's processes have gone, and before anything else here.
 pub fn defuse(folder: &Path, borrowed_objects: &Path) -> Result<()> {
     let sweep = || {
-        if folder.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
-            fs::remove_file(folder)?;
+        match folder.symlink_metadata() {
+            Ok(found) if found.is_dir() => {}
+            Ok(_) => fs::remove_file(folder).and_then(|()| fs::create_dir(folder))?,
+            Err(_) => fs::create_dir_all(folder)?,
         }
-        fs::create_dir_all(folder)?;
         let (mut folders, refs) = (vec![(folder.to_owned(), false)], folder.join("refs"));
         while let Some((folder, holds_objects)) = folders.pop() {
             for entry in fs::read_dir(&folder)? {
@@ -96,7 +99,7 @@ pub fn is_whole(private: &gix::Repository) -> bool {
     let (own, common) = (private.git_dir(), private.common_dir());
     [own.join("commondir"), common.join("config"), common.join("refs")].iter().all(|part| part.exists())
         && private.head().is_ok()
-        && private.refs.open_packed_buffer().is_ok()
+        && private.refs.cached_packed_buffer().is_ok()
 }
 
 /// Has the nodes' git ignore these files, if they are untracked. Returns the rules as they were.

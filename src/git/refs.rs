@@ -48,8 +48,10 @@ impl Repo {
         Identity::bot().signature().write_to(&mut line)?;
         line.extend(b"\tattractor\n");
         let log = self.gix.common_dir().join("logs").join(name);
-        fs::create_dir_all(log.parent().unwrap_or(&log))?;
-        File::options().append(true).create(true).open(log)?.write_all(&line)
+        let open = || File::options().append(true).create(true).open(&log);
+        open()
+            .or_else(|_| fs::create_dir_all(log.parent().unwrap_or(&log)).and_then(|()| open()))?
+            .write_all(&line)
     }
 
     /// Does nothing if there is no such ref.
